@@ -1,0 +1,34 @@
+"""Mistakes that a user can put right. Each message says where, what was found and what to do."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_LONGEST_ECHO = 60
+
+
+class DtcoreError(Exception):
+    """The base of every error that is shown to users without a traceback."""
+
+
+class DataError(DtcoreError, ValueError):
+    """A table or a row cannot be used as it is."""
+
+
+class OptionError(DtcoreError, ValueError):
+    """An option is unknown, out of range or at odds with another."""
+
+
+class ModelError(DtcoreError, ValueError):
+    """A model file is broken, or newer than this release."""
+
+
+def quote(value: object) -> str:
+    """A user's value as messages echo it: escaped, and cut short."""
+    text = repr(value[:_LONGEST_ECHO] if isinstance(value, str) else value)
+    return text if len(text) <= _LONGEST_ECHO else text[: _LONGEST_ECHO - 3] + "..."
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence to append that names the nearest choice, or nothing if none is near."""
+    nearest = get_close_matches(word[:_LONGEST_ECHO], list(choices), n=1)
+    return f" Did you mean {quote(nearest[0])}?" if nearest else ""

@@ -1,0 +1,1 @@
+"""The bare tree: what it is, how it answers and how it is stored. Needs only NumPy and orjson."""

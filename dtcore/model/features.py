@@ -1,0 +1,126 @@
+"""The columns that a tree was trained on.
+
+Inside, every value is a float64: a number as it is, a date as UTC seconds, a category or a boolean
+as its *level* (its index in `Feature.categories`), and a missing value as NaN.
+"""
+
+import unicodedata
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Literal
+
+Label = str | int | float | bool
+"""A category or a class, in the type that it had in training."""
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Kind(StrEnum):
+    NUMERIC = "numeric"
+    CATEGORICAL = "categorical"
+    BOOLEAN = "boolean"
+    DATE = "date"
+
+
+class Task(StrEnum):
+    CLASSIFICATION = "classification"
+    REGRESSION = "regression"
+
+
+def fold(text: str, *, keep_case: bool = False) -> str:
+    """The spelling rule: texts that fold alike are one category, or name one column."""
+    text = unicodedata.normalize("NFKC", text).strip()
+    return text if keep_case else unicodedata.normalize("NFKC", text.casefold())
+
+
+def label_text(label: Label) -> str:
+    """A category or class as text: a key of `probabilities`, or a cell of a file."""
+    return str(label).lower() if isinstance(label, bool) else str(label)
+
+
+def date_text(seconds: float) -> str:
+    """UTC seconds in ISO 8601, without the time of day when that is midnight."""
+    moment = _EPOCH + timedelta(seconds=seconds)
+    return moment.isoformat().removesuffix("T00:00:00+00:00").replace("+00:00", "Z")
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column: how to read it, and what training saw in it. The target is described by one too.
+
+    Attributes:
+        categories: Sorted and all of one type; `(False, True)` for a boolean.
+        low, high: The range of a number or date; None if no value was known.
+        typical: The median, or the commonest level; None if no value was known.
+        whole: Every number was an integer, or every date fell on midnight.
+        n_missing: Training rows without a value.
+        missing_tokens: Values that the user declared to mean missing, as typed.
+        keep_case: Categories that differ in case are different.
+        decimal_mark, date_order: How the training file spelled its values, if that is known.
+    """
+
+    name: str
+    kind: Kind
+    categories: tuple[Label, ...] = ()
+    low: float | None = None
+    high: float | None = None
+    typical: float | None = None
+    whole: bool = False
+    n_missing: int = 0
+    missing_tokens: tuple[str, ...] = ()
+    keep_case: bool = False
+    decimal_mark: Literal[".", ","] | None = None
+    date_order: Literal["ymd", "dmy", "mdy"] | None = None
+
+    @property
+    def nominal(self) -> bool:
+        """Whether values are levels, which have no order."""
+        return self.kind in (Kind.CATEGORICAL, Kind.BOOLEAN)
+
+    def level_of(self, label: Label) -> int | None:
+        """The level that `label` spells, or None if training never saw it.
+
+        An exact match comes first, then the spelling rule. 3, 3.0 and "3" are the same.
+        """
+        if isinstance(label, float) and label.is_integer():
+            label = int(label)
+        text = label_text(label)
+        level = self._levels.get(text)
+        if level is None:
+            return self._folded_levels.get(fold(text, keep_case=self.keep_case))
+        return level
+
+    def decode(self, value: float) -> Label:
+        """A known float64 value as users write it."""
+        if self.nominal:
+            return self.categories[int(value)]
+        if self.kind is Kind.DATE:
+            return date_text(value)
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+    def summary(self) -> dict[str, Any]:
+        """What a caller must know to send this feature."""
+        summary: dict[str, Any] = {"name": self.name, "kind": self.kind.value}
+        if self.nominal:
+            summary["categories"] = list(self.categories)
+        else:
+            summary["min"] = None if self.low is None else self.decode(self.low)
+            summary["max"] = None if self.high is None else self.decode(self.high)
+        if self.missing_tokens:
+            summary["missing_tokens"] = list(self.missing_tokens)
+        return summary
+
+    @cached_property
+    def _levels(self) -> dict[str, int]:
+        levels = {label_text(label): level for level, label in enumerate(self.categories)}
+        return levels | {
+            str(int(label)): level
+            for level, label in enumerate(self.categories)
+            if isinstance(label, float) and label.is_integer()
+        }
+
+    @cached_property
+    def _folded_levels(self) -> dict[str, int]:
+        return {fold(text, keep_case=self.keep_case): level for text, level in self._levels.items()}

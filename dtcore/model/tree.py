@@ -1,0 +1,104 @@
+"""A trained tree with everything needed to answer and to audit."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.model.features import Feature, Label, Task
+from dtcore.model.nodes import Floats, Nodes, Stats, is_leaf, layers, parents
+
+TIE = 1e-10
+"""Scores and sums of weights that differ by no more than this share are equal."""
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """How a tree was made. It holds no time, so the same training gives the same file.
+
+    Attributes:
+        options: The training options that differ from their defaults.
+        method: What the procedure chose for itself, such as `alpha`.
+        ignored: `{name, reason}` for each column that was left out.
+        scores: Metrics by name, such as `accuracy`; empty if the tree was not scored.
+        scoring: How they were measured: `{"method": "cross-validation", "folds", "rows"}` or
+            `{"method": "test", "rows"}`.
+        pruning_path: `{alpha, leaves, risk}`, with `error` and `se` if cross-validated, for the
+            prunings that the tree was chosen from.
+    """
+
+    algorithm: str
+    prune: str
+    criterion: str
+    rows: int
+    data_sha256: str
+    options: dict[str, Any] = field(default_factory=dict)
+    method: dict[str, Any] = field(default_factory=dict)
+    ignored: list[dict[str, str]] = field(default_factory=list)
+    scores: dict[str, float] = field(default_factory=dict)
+    scoring: dict[str, Any] = field(default_factory=dict)
+    pruning_path: list[dict[str, float]] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Features, nodes and history. Nothing changes it once it is built.
+
+    Attributes:
+        target: Nominal in classification, where its categories are the classes.
+        cutoff: A class, by index, and the probability from which it is predicted.
+        fixed: Features that an explanation never suggests changing.
+    """
+
+    features: tuple[Feature, ...]
+    target: Feature
+    nodes: Nodes
+    stats: Stats
+    provenance: Provenance
+    cutoff: tuple[int, float] | None = None
+    fixed: tuple[str, ...] = ()
+
+    @property
+    def task(self) -> Task:
+        return Task.CLASSIFICATION if self.target.nominal else Task.REGRESSION
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.target.categories
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.nodes.share)
+
+    @cached_property
+    def n_leaves(self) -> int:
+        return int(is_leaf(self.nodes).sum())
+
+    @cached_property
+    def depth(self) -> int:
+        return len(layers(self.nodes)) - 1
+
+    @cached_property
+    def importances(self) -> dict[str, float]:
+        """Each feature's share of the impurity that the tree's splits remove."""
+        nodes, inner = self.nodes, ~is_leaf(self.nodes)
+        mass = self.stats.weight * self.stats.impurity
+        removed = mass - np.bincount(parents(nodes)[1:], mass[1:], self.n_nodes)
+        tested = nodes.feature[nodes.split_start[:-1][inner]]
+        credit = np.bincount(tested, removed[inner].clip(min=0), len(self.features))
+        shares = credit / (credit.sum() or 1.0)
+        return {f.name: float(share) for f, share in zip(self.features, shares, strict=True)}
+
+    def choose_classes(self, probabilities: Floats) -> NDArray[np.intp]:
+        """The predicted class of each row of probabilities: the likeliest, the first on a tie.
+
+        The cutoff's class is predicted from its probability up, and never below it.
+        """
+        if self.cutoff is not None:
+            chosen, least = self.cutoff
+            probabilities = probabilities.copy()
+            probabilities[:, chosen] = np.where(probabilities[:, chosen] >= least - TIE, 2, -1)
+        likeliest = probabilities >= probabilities.max(axis=1, keepdims=True) - TIE
+        return np.asarray(likeliest.argmax(axis=1))

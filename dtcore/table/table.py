@@ -1,0 +1,33 @@
+"""Typed columns, ready for the kernels."""
+
+from dataclasses import dataclass, field
+
+from dtcore.model.features import Feature
+from dtcore.model.nodes import Floats
+
+MAX_CATEGORIES = 65_000
+"""The most categories that one column may have; the builder keeps levels in 16 bits."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Training rows. Every row has a target and a weight above 0, and no value is infinite.
+
+    Attributes:
+        values: (n_features, n_rows) in C order, encoded as `dtcore.model.features` describes.
+        y: The target of each row: a number, or the level of its class.
+        ignored: `{name, reason}` for each column that was left out.
+        notes: Sentences for the user about what reading decided, such as dropped rows.
+    """
+
+    features: tuple[Feature, ...]
+    target: Feature
+    values: Floats
+    y: Floats
+    weight: Floats
+    ignored: list[dict[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.y)
