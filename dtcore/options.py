@@ -33,7 +33,9 @@ def _require(holds: bool) -> None:
 
 
 def _one_of(*choices: str) -> Rule:
-    return Rule("|".join(choices), f"one of {', '.join(choices)}", lambda v: choices[choices.index(v)])
+    return Rule(
+        "|".join(choices), f"one of {', '.join(choices)}", lambda v: choices[choices.index(v)]
+    )
 
 
 def _as_number(value: Any) -> int | float:
