@@ -1,0 +1,49 @@
+"""The `dtcore` command: argument parsing and printing, and no logic."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from dtcore.cli.common import Mistake
+from dtcore.errors import DtcoreError, quote, suggest
+
+# Each command and the module that defines it. Those modules import Numba and Polars only inside
+# the commands that need them, so that help and the release commands answer at once.
+_HOMES = {
+    "train": "train",
+    "show": "show",
+    "versions": "release",
+    "promote": "release",
+    "rollback": "release",
+}
+
+
+class _Commands(click.Group):
+    """Loads each command on first use, and shows users' mistakes without a traceback."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_HOMES)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name in _HOMES:
+            command: click.Command = getattr(import_module(f"dtcore.cli.{_HOMES[name]}"), name)
+            return command
+        if not ctx.resilient_parsing and not name.startswith("-"):
+            ctx.fail(f"There is no command {quote(name)}.{suggest(name, _HOMES)}")
+        return None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except DtcoreError as error:
+            raise Mistake(str(error)) from error
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted.", err=True)
+            ctx.exit(130)  # the shell's code for SIGINT
+
+
+@click.group("dtcore", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="dtserve")
+def main() -> None:
+    """Train, inspect and release decision trees."""

@@ -1,0 +1,1 @@
+"""A tree in the forms that people and other programs read."""
