@@ -1,0 +1,223 @@
+"""One row's answer, with the path that led to it."""
+
+import heapq
+import math
+from collections.abc import Mapping
+from copy import deepcopy
+from datetime import date
+from decimal import Decimal
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dtcore.errors import DataError, OptionError, quote
+from dtcore.model.features import Kind, Task, date_text, label_text
+from dtcore.model.nodes import BLEND, PRESENCE, ROOT, Floats, children
+from dtcore.model.rows import Row, RowReader
+from dtcore.model.tree import Tree
+from dtcore.model.walk import NO_SPLIT, STAY, as_views, choose_branch, split_branch
+
+Json = dict[str, Any]
+
+UNSEEN = ("reject", "missing")
+"""What may be done with a category that training never saw."""
+MOST_BLENDED = 16
+"""The most paths that a blended answer lists."""
+
+_MOST_CACHED = 16_384
+_MOST_PROBLEMS = 10
+
+
+class _Trail(NamedTuple):
+    """A node that a blended row reached, linked to the way there so that forks copy nothing."""
+
+    node: int
+    weight: float
+    before: "_Trail | None" = None
+    branch: int = 0  # taken at `before.node`
+    split: int = NO_SPLIT  # which decided that
+
+
+class Answerer:
+    """Answers rows from one tree. Answers share their inner parts, so treat them as read-only."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._nodes = as_views(tree.nodes)
+        # Made on first use, so that a large tree is ready at once and holds only its busy parts.
+        self._condition = lru_cache(_MOST_CACHED)(partial(_condition, tree))
+        self._outcome = lru_cache(_MOST_CACHED)(partial(_node_outcome, tree))
+
+    def answer(self, row: Row, *, explain: bool = True) -> Json:
+        """The answer for a row that has no problems."""
+        nodes, values = self._nodes, row.values
+        child_start = nodes.child_start
+        node, path = ROOT, []
+        while (first_child := child_start[node]) != child_start[node + 1]:
+            branch, split = choose_branch(nodes, node, values)
+            if branch == BLEND:
+                return self._blend(row, explain)
+            if explain:
+                path.append(self._step(node, branch, split, row))
+            if branch == STAY:
+                break
+            node = first_child + branch
+        return {**self._outcome(node), "path": path} if explain else self._outcome(node).copy()
+
+    def _step(self, node: int, branch: int, split: int, row: Row) -> Json:
+        if branch == STAY:
+            return self._last_step(node, split, row)
+        nodes = self._nodes
+        own = nodes.split_start[node]
+        step = self._condition(node, own, branch).copy()
+        step["value"] = value = row.shown[nodes.feature[own]]
+        if split == own or (value is None and step["op"] == "missing"):
+            return step
+        if split != NO_SPLIT:
+            step["via"] = "surrogate"
+            step["surrogate"] = self._condition(node, split, branch) | {
+                "value": row.shown[nodes.feature[split]]
+            }
+        elif nodes.fallback[node] == BLEND:
+            step["via"] = "blend"
+        else:
+            learned = nodes.learned[node] or step["op"] == "missing"
+            step["via"] = "learned" if learned else "majority"
+        return step
+
+    def _last_step(self, node: int, split: int, row: Row) -> Json:
+        """The step of a value whose branch no training row took."""
+        feature = self._nodes.feature[split]
+        branch = split_branch(self._nodes, split, row.values[feature])
+        value = row.shown[feature]
+        step = self._condition(node, split, branch) | {"value": value, "via": "parent"}
+        if "categories" in step:
+            step["categories"] = [value]
+        return step
+
+    def _blend(self, row: Row, explain: bool) -> Json:
+        """Add up the answers of every node that the row ends in, each by its weight."""
+        ends = self._spread(row)
+        total = math.fsum(end.weight for end in ends)
+        weights = np.array([end.weight for end in ends]) / total
+        reached = [end.node for end in ends]
+        stats = self._tree.stats
+        value = weights @ stats.value[reached]
+        # The law of total variance: the spread within the nodes, and that between them.
+        spreads = np.hypot(stats.std[reached], stats.value[reached, 0] - value[0])
+        std = math.hypot(*(np.sqrt(weights) * spreads))
+        listed = heapq.nsmallest(MOST_BLENDED, ends, key=lambda end: (-end.weight, end.node))
+        answer = _outcome(self._tree, listed[0].node, value, std)
+        if explain:
+            blend = [
+                {"weight": end.weight / total, "leaf": end.node, "path": self._path(end, row)}
+                for end in listed
+            ]
+            omitted = (total - math.fsum(end.weight for end in listed)) / total
+            answer |= {"path": blend[0]["path"], "blend": blend, "omitted_weight": omitted}
+        return answer
+
+    def _spread(self, row: Row) -> list[_Trail]:
+        nodes = self._nodes
+        ends, open_trails = [], [_Trail(ROOT, 1.0)]
+        while open_trails:
+            trail = open_trails.pop()
+            below = children(nodes, trail.node)
+            branch, split = choose_branch(nodes, trail.node, row.values)
+            if not below:
+                ends.append(trail)
+            elif branch == STAY:
+                ends.append(_Trail(trail.node, trail.weight, trail, branch, split))
+            elif branch == BLEND:
+                open_trails += (
+                    _Trail(child, trail.weight * nodes.share[child], trail, index, split)
+                    for index, child in enumerate(below)
+                    if nodes.share[child] > 0
+                )
+            else:
+                open_trails.append(_Trail(below[branch], trail.weight, trail, branch, split))
+        return ends
+
+    def _path(self, trail: _Trail, row: Row) -> list[Json]:
+        steps = []
+        while trail.before is not None:
+            steps.append(self._step(trail.before.node, trail.branch, trail.split, row))
+            trail = trail.before
+        return steps[::-1]
+
+
+def _condition(tree: Tree, node: int, split: int, branch: int) -> Json:
+    """The step of a value that `split` sends down `branch`, but for the value itself."""
+    nodes = tree.nodes
+    feature = tree.features[nodes.feature[split]]
+    listed = slice(nodes.level_start[split], nodes.level_start[split + 1])
+    threshold = float(nodes.threshold[split])
+    low = (branch == 0) != nodes.flipped[split]
+    test: Json
+    if listed.start < listed.stop:
+        levels = nodes.level[listed][nodes.branch[listed] == branch]
+        test = {"op": "in", "categories": [feature.categories[level] for level in levels]}
+    elif threshold == PRESENCE:
+        test = {"op": "present" if low else "missing"}
+    else:
+        shown = date_text(threshold) if feature.kind is Kind.DATE else threshold
+        test = {"op": "<=" if low else ">", "threshold": shown}
+    return {"node": node, "feature": feature.name, **test, "value": None, "via": "value"}
+
+
+def _node_outcome(tree: Tree, node: int) -> Json:
+    return _outcome(tree, node, tree.stats.value[node], float(tree.stats.std[node]))
+
+
+def _outcome(tree: Tree, leaf: int, value: Floats, std: float) -> Json:
+    outcome: Json
+    if tree.task is Task.REGRESSION:
+        outcome = {"prediction": float(value[0]), "std": std}
+    else:
+        outcome = {
+            "prediction": tree.classes[tree.choose_classes(value[np.newaxis])[0]],
+            "probabilities": dict(zip(map(label_text, tree.classes), value.tolist(), strict=True)),
+        }
+    return outcome | {"samples": round(float(tree.stats.samples[leaf])), "leaf": leaf}
+
+
+def decide(tree: Tree, row: Mapping[str, Any], *, unseen: str = "missing") -> Json:
+    """One row's answer as the service gives it, in plain JSON types.
+
+    The row may also hold NumPy scalars and dates, and NaN is missing, as in a data frame.
+    """
+    if unseen not in UNSEEN:
+        raise OptionError(f"unseen must be 'reject' or 'missing', not {quote(unseen)}.")
+    sent: object = row
+    if hasattr(row, "items"):  # a pandas Series is no Mapping
+        sent = {str(name): _as_json(cell) for name, cell in row.items()}
+    reader, answerer = _prepare(tree)
+    read = reader.read(sent, reject_unseen=unseen == "reject")
+    if read.problems:
+        lines = [
+            ("" if problem.feature is None else f"{quote(problem.feature)}: ")
+            + problem.with_suggestion()
+            for problem in read.problems[:_MOST_PROBLEMS]
+        ]
+        raise DataError("\n".join(lines + read.warnings))
+    answer = deepcopy(answerer.answer(read))
+    return answer | {"warnings": read.warnings} if read.warnings else answer
+
+
+@lru_cache(maxsize=4)
+def _prepare(tree: Tree) -> tuple[RowReader, Answerer]:
+    return RowReader(tree), Answerer(tree)
+
+
+def _as_json(cell: Any) -> Any:
+    if isinstance(cell, np.datetime64):
+        cell = cell.astype("datetime64[us]")  # in finer units, `item` gives an integer
+    if isinstance(cell, np.generic):
+        cell = cell.item()
+    if isinstance(cell, Decimal):
+        cell = float(cell)
+    # NaN and pandas' NaT differ from themselves; its NA does not even say.
+    if type(cell).__name__ == "NAType" or (isinstance(cell, float | date) and cell != cell):
+        return None
+    return cell.isoformat() if isinstance(cell, date) else cell

@@ -1,0 +1,212 @@
+"""One row as a caller sends it, `{feature: value}`, checked and turned into the walk's floats."""
+
+import math
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from dtcore.errors import quote, suggest
+from dtcore.model.features import Feature, Kind, Label, fold, label_text
+from dtcore.model.nodes import is_leaf
+from dtcore.model.tree import Tree
+
+_EXACT = 2.0**53  # a float holds every whole number up to here
+_MOST_LISTED = 10
+_ABSENT = object()
+
+
+class Problem(NamedTuple):
+    """Why a row cannot be answered.
+
+    Attributes:
+        word, choices: What may have been misspelt, and the right spellings. Comparing them is
+            slow, so it waits until someone is to read the result.
+    """
+
+    feature: str | None
+    message: str
+    word: str = ""
+    choices: Collection[Label] = ()
+
+    def with_suggestion(self) -> str:
+        return self.message + suggest(self.word, map(label_text, self.choices))
+
+
+class Row(NamedTuple):
+    """A row in the order of the tree's features. With any problems, it must not be walked.
+
+    Attributes:
+        values: What the walk reads; NaN if missing, or a category that training never saw.
+        shown: What a path reports: a category in the model's spelling, None for a missing value,
+            and anything else as it was sent.
+    """
+
+    values: list[float]
+    shown: list[Label | None]
+    problems: list[Problem]
+    warnings: list[str]
+
+
+class _Column:
+    """The rules for one feature."""
+
+    def __init__(self, feature: Feature, tested: bool) -> None:
+        self.feature = feature
+        self.expects_value = tested and not feature.n_missing
+        self.tokens: set[str | float] = set()
+        for token in feature.missing_tokens:
+            self.tokens.add(fold(token, keep_case=feature.keep_case))
+            with suppress(ValueError):
+                self.tokens.add(float(token.replace(feature.decimal_mark or ".", ".")))
+
+    def read(self, sent: object, row: Row, reject_unseen: bool) -> tuple[float, Label | None]:
+        """The value and how it is shown. Problems and warnings are added to `row`."""
+        name = self.feature.name
+        if sent is None or self._is_token(sent):
+            if self.expects_value:
+                row.warnings.append(f"{quote(name)} is missing, which it never was in training.")
+            return math.nan, None
+        try:
+            if self.feature.kind is Kind.NUMERIC:
+                return _read_number(sent)
+            if self.feature.kind is Kind.DATE:
+                return _read_date(sent)
+            level, label = _read_label(self.feature, sent)
+        except ValueError as error:
+            row.problems.append(Problem(name, str(error)))
+            return math.nan, None
+        if level is not None:
+            return float(level), label
+        if reject_unseen:
+            message = f"Unknown category {quote(label)}."
+            row.problems.append(Problem(name, message, label_text(label), self.feature.categories))
+        else:
+            row.warnings.append(
+                f"Unknown category {quote(label)} of {quote(name)} is treated as missing."
+            )
+        return math.nan, label
+
+    def _is_token(self, sent: object) -> bool:
+        if not self.tokens:
+            return False
+        if isinstance(sent, str | bool):
+            return fold(label_text(sent), keep_case=self.feature.keep_case) in self.tokens
+        return isinstance(sent, int | float) and sent in self.tokens
+
+
+class RowReader:
+    """Reads rows for one tree."""
+
+    def __init__(self, tree: Tree) -> None:
+        nodes = tree.nodes
+        tested = set(nodes.feature[nodes.split_start[:-1][~is_leaf(nodes)]].tolist())
+        self._names = {feature.name: fold(feature.name) for feature in tree.features}
+        # For each feature: its name, whether any number will do, its exact spellings, its rules.
+        self._plan = [
+            (
+                feature.name,
+                feature.kind is Kind.NUMERIC and not feature.missing_tokens,
+                {} if feature.missing_tokens else _exact_spellings(feature),
+                _Column(feature, index in tested),
+            )
+            for index, feature in enumerate(tree.features)
+        ]
+
+    def read(self, sent: object, *, reject_unseen: bool, strict: bool = False) -> Row:
+        """Check a row of JSON values. With `strict`, an unknown key is a problem too."""
+        row = values, shown, problems, _ = Row([], [], [], [])
+        if not isinstance(sent, dict):
+            problems.append(Problem(None, _expected("an object of features by name", sent)))
+            return row
+        unknown: list[str] = []
+        if sent.keys() != self._names.keys():
+            sent, unknown = self._match_names(sent)
+        for name, takes_numbers, spellings, column in self._plan:
+            cell = sent.get(name, _ABSENT)
+            # The first two branches are short cuts, for the usual cells, to what `column` says.
+            kind = type(cell)
+            if takes_numbers and (kind is float or kind is int) and -_EXACT < cell < _EXACT:
+                value = cell + 0.0
+            elif kind is str and cell in spellings:
+                value = spellings[cell]
+            elif cell is _ABSENT:
+                problems.append(Problem(name, "Required. Send null if the value is missing."))
+                continue
+            else:
+                value, cell = column.read(cell, row, reject_unseen)
+            values.append(value)
+            shown.append(cell)
+        if unknown:
+            self._report_unknown(unknown, sent, row, strict)
+        return row
+
+    def _match_names(self, sent: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        """The cells by feature name, exact or else by the spelling rule, and the other keys."""
+        cells = {name: sent[name] for name in self._names if name in sent}
+        absent = {folded: name for name, folded in self._names.items() if name not in cells}
+        unknown = []
+        for key in sent:
+            if key in self._names:
+                continue
+            if absent and (name := absent.pop(fold(key), None)) is not None:
+                cells[name] = sent[key]
+            else:
+                unknown.append(key)
+        return cells, unknown
+
+    def _report_unknown(
+        self, keys: list[str], cells: Mapping[str, Any], row: Row, strict: bool
+    ) -> None:
+        listed, n_more = keys[:_MOST_LISTED], len(keys) - _MOST_LISTED
+        if strict:
+            absent = [name for name in self._names if name not in cells]
+            row.problems.extend(Problem(key, "Unknown feature.", key, absent) for key in listed)
+        else:
+            more = f" and {n_more} more" if n_more > 0 else ""
+            row.warnings.append(f"Unknown features ignored: {', '.join(map(quote, listed))}{more}.")
+
+
+def _exact_spellings(feature: Feature) -> dict[str, float]:
+    levels = enumerate(feature.categories)
+    return {label: float(level) for level, label in levels if isinstance(label, str)}
+
+
+def _read_number(sent: object) -> tuple[float, Label]:
+    if isinstance(sent, int | float) and not isinstance(sent, bool):
+        with suppress(OverflowError):
+            if math.isfinite(number := float(sent)):
+                return number, sent if abs(number) < _EXACT else number
+        raise ValueError("Expected a finite number. Send null if the value is missing.")
+    raise ValueError(_expected("a number or null", sent))
+
+
+def _read_date(sent: object) -> tuple[float, Label]:
+    if isinstance(sent, str):
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(sent)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), sent
+    raise ValueError(_expected("an ISO 8601 date such as '2024-03-31', or null", sent))
+
+
+def _read_label(feature: Feature, sent: object) -> tuple[int | None, Label]:
+    """The level and the model's spelling of it, or None and the category as it was sent."""
+    if isinstance(sent, Label):
+        if (level := feature.level_of(sent)) is not None:
+            return level, feature.categories[level]
+        if feature.kind is Kind.CATEGORICAL:
+            return None, sent
+    wanted = "true, false or null" if feature.kind is Kind.BOOLEAN else "a category or null"
+    raise ValueError(_expected(wanted, sent))
+
+
+def _expected(wanted: str, sent: object) -> str:
+    if isinstance(sent, str):
+        found = f"the text {quote(sent)}"
+    elif isinstance(sent, dict | list):  # never echoed: it may be huge, or nested too deep to print
+        found = "an object" if isinstance(sent, dict) else "a list"
+    elif isinstance(sent, bool):
+        found = label_text(sent)
+    else:
+        found = "null" if sent is None else quote(sent)
+    return f"Expected {wanted}, not {found}."
