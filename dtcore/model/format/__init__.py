@@ -1,0 +1,122 @@
+"""The model file: one JSON document with one node to a line. `schema.json` beside this describes it.
+
+Loading checks everything, because compiled kernels trust a tree: any bytes give either a tree that
+is safe to walk or a ModelError.
+"""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from dtcore.errors import ModelError
+from dtcore.model.format.checks import Fields
+from dtcore.model.format.header import read_header, write_header
+from dtcore.model.format.node_reader import read_nodes
+from dtcore.model.format.node_writer import write_nodes
+from dtcore.model.tree import Tree
+
+FORMAT_VERSION = 1
+MAX_BYTES = 512 * 2**20
+"""Room for about a million nodes with five surrogates to a split."""
+
+_NODES_OPEN = b'"nodes": [\n'
+_NODES_CLOSE = b"\n]\n}\n"
+_BETWEEN = b",\n"
+
+
+def dumps(tree: Tree) -> bytes:
+    """A tree as a file. The same tree gives the same bytes, and floats keep every bit."""
+    try:
+        header = {"format_version": FORMAT_VERSION, **write_header(tree)}
+        members = [_member(key, value) + _BETWEEN for key, value in header.items()]
+        nodes = _BETWEEN.join(map(_json, write_nodes(tree)))
+    except orjson.JSONEncodeError as error:
+        raise ModelError(f"The model holds a value that JSON cannot: {error}.") from None
+    return _within_limit(b"".join([b"{\n", *members, _NODES_OPEN, nodes, _NODES_CLOSE]))
+
+
+def loads(data: bytes) -> Tree:
+    """The tree in a file's content, however an editor or a JSON tool has laid it out."""
+    data = _within_limit(data).removeprefix(BOM_UTF8)
+    if not data:
+        raise ModelError("The file is empty.")
+    try:
+        return _read_by_line(data) or _read_whole(data)
+    except orjson.JSONDecodeError as error:
+        raise ModelError(f"The file is cut short or is not JSON in UTF-8: {error}.") from None
+
+
+def read(path: str | PathLike[str]) -> Tree:
+    """The tree in a file. Errors name the file."""
+    try:
+        with Path(path).open("rb") as file:
+            return loads(file.read(MAX_BYTES + 1))
+    except OSError as error:
+        raise ModelError(f"Cannot read {path}: {error.strerror}.") from None
+    except ModelError as error:
+        raise ModelError(f"Cannot load {path}. {error}") from None
+
+
+def _within_limit(data: bytes) -> bytes:
+    if len(data) > MAX_BYTES:
+        raise ModelError(
+            f"A model file may hold {MAX_BYTES // 2**20} MiB at most. "
+            "Prune the tree, or limit it with --max-depth or --min-samples-leaf."
+        )
+    return data
+
+
+def _json(value: Any) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _member(key: str, value: Any) -> bytes:
+    """A top-level member. What is likely to differ between versions gets a line of its own."""
+    if key == "features":
+        return b'"features": [\n%b\n]' % _BETWEEN.join(map(_json, value))
+    if key == "training":
+        return b'"training": {\n%b\n}' % _BETWEEN.join(_member(*item) for item in value.items())
+    return b"%b: %b" % (_json(key), _json(value))
+
+
+def _read_by_line(data: bytes) -> Tree | None:
+    """Read a file that is laid out as `dumps` does it; None if it is not.
+
+    Parsing all nodes at once takes ten times the file's size in memory, and holds the interpreter
+    lock for so long that a server would stall.
+    """
+    start = data.find(_NODES_OPEN)
+    if start < 0 or not data.endswith(_NODES_CLOSE):
+        return None
+    try:
+        header = orjson.loads(data[:start] + b'"nodes": []}')
+        lines = data[start + len(_NODES_OPEN) : -len(_NODES_CLOSE)].split(_BETWEEN)
+        return _read(header, map(orjson.loads, lines))
+    except orjson.JSONDecodeError:
+        return None
+
+
+def _read_whole(data: bytes) -> Tree:
+    return _read(orjson.loads(data))
+
+
+def _read(document: Any, entries: Iterable[Any] = ()) -> Tree:
+    """The tree in a parsed document, whose nodes may come separately."""
+    if type(document) is not dict or "format_version" not in document:
+        raise ModelError("This is not a model file: it has no 'format_version'.")
+    fields = Fields(document)
+    version = fields.whole("format_version", 1)
+    if version > FORMAT_VERSION:
+        raise ModelError(
+            f"The file has format {version}, and this release reads formats up to "
+            f"{FORMAT_VERSION}. Upgrade dtserve."
+        )
+    header = read_header(fields)
+    entries = fields.items("nodes") or entries
+    fields.finish()
+    nodes, stats = read_nodes(entries, header["features"], header["target"])
+    return Tree(nodes=nodes, stats=stats, **header)

@@ -1,0 +1,188 @@
+"""All of a model file but its nodes: the columns, the rules of use and the record of training."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from dtcore.errors import ModelError, quote
+from dtcore.model.features import Feature, Kind, Label, Task
+from dtcore.model.format.checks import NUMBERS, Fields, show, within, wrong
+from dtcore.model.format.values import read_level, read_value, write_value
+from dtcore.model.tree import Provenance, Tree
+
+SHA256 = re.compile("[0-9a-f]{64}")
+
+_DEEPEST_NOTES = 8
+
+
+def write_header(tree: Tree) -> dict[str, Any]:
+    header: dict[str, Any] = {
+        "task": tree.task.value,
+        "target": _write_feature(tree.target),
+        "features": [_write_feature(feature) for feature in tree.features],
+    }
+    if tree.cutoff is not None:
+        chosen, least = tree.cutoff
+        header["cutoff"] = {"class": tree.classes[chosen], "probability": float(least)}
+    if tree.fixed:
+        header["fixed"] = tree.fixed
+    return header | {"training": vars(tree.provenance)}
+
+
+def read_header(fields: Fields) -> dict[str, Any]:
+    """The fields of a Tree other than `nodes` and `stats`."""
+    task = fields.choice("task", list(Task))
+    target = _read_feature(fields.take("target"), "Target")
+    if target.nominal != (task == Task.CLASSIFICATION):
+        raise ModelError(f"The task is {task}, but the target is {target.kind}.")
+    if target.nominal and not target.categories:
+        raise ModelError("The target has no classes.")
+
+    features = tuple(
+        _read_feature(entry, f"Feature {index}")
+        for index, entry in enumerate(fields.items("features"))
+    )
+    names = [feature.name for feature in features]
+    _refuse_repeats(names, "feature")
+    fixed = fields.texts("fixed")
+    if unknown := set(fixed).difference(names):
+        raise ModelError(f"'fixed' lists {quote(min(unknown))}, which is not a feature.")
+
+    cutoff = _read_cutoff(fields.take("cutoff"), target) if "cutoff" in fields else None
+    provenance = _read_provenance(fields.take("training"))
+    return {
+        "features": features,
+        "target": target,
+        "provenance": provenance,
+        "cutoff": cutoff,
+        "fixed": fixed,
+    }
+
+
+def _write_feature(feature: Feature) -> dict[str, Any]:
+    entry: dict[str, Any] = {"name": feature.name, "kind": feature.kind.value}
+    if feature.kind is Kind.CATEGORICAL:
+        entry["categories"] = feature.categories
+    values = {"min": feature.low, "max": feature.high, "typical": feature.typical}
+    entry |= {key: write_value(feature, v) for key, v in values.items() if v is not None}
+    optional = {
+        "whole": feature.whole,
+        "n_missing": feature.n_missing,
+        "missing_tokens": feature.missing_tokens,
+        "keep_case": feature.keep_case,
+        "decimal_mark": feature.decimal_mark,
+        "date_order": feature.date_order,
+    }
+    return entry | {key: value for key, value in optional.items() if value}
+
+
+def _read_feature(entry: Any, place: str) -> Feature:
+    with within(place):
+        fields = Fields(entry)
+        name = fields.typed("name", str)
+    with within(f"{place} ({quote(name)})"):
+        kind = Kind(fields.choice("kind", list(Kind)))
+        feature = Feature(
+            name,
+            kind,
+            _read_categories(fields, kind),
+            whole=fields.typed("whole", bool, False),
+            n_missing=fields.whole("n_missing", default=0),
+            missing_tokens=fields.texts("missing_tokens"),
+            keep_case=fields.typed("keep_case", bool, False),
+            decimal_mark=fields.choice("decimal_mark", (".", ","), None),
+            date_order=fields.choice("date_order", ("ymd", "dmy", "mdy"), None),
+        )
+        low, high, typical = (
+            read_value(fields, key, feature) if key in fields else None
+            for key in ("min", "max", "typical")
+        )
+        fields.finish()
+        if (low is None) != (high is None):
+            raise ModelError("'min' and 'max' come together.")
+        if low is not None and high is not None and low > high:
+            raise ModelError("'min' is above 'max'.")
+        return replace(feature, low=low, high=high, typical=typical)
+
+
+def _read_categories(fields: Fields, kind: Kind) -> tuple[Label, ...]:
+    if kind is not Kind.CATEGORICAL:
+        return (False, True) if kind is Kind.BOOLEAN else ()
+    labels = fields.items("categories")
+    types = set(map(type, labels))
+    if types == NUMBERS:  # JSON tools write 2.0 as 2
+        labels = list(map(float, labels))
+    elif len(types) > 1 or not types <= {str, bool, *NUMBERS}:
+        raise ModelError("'categories' must be all text, all numbers or all booleans.")
+    _refuse_repeats(labels, "category")
+    return tuple(labels)
+
+
+def _refuse_repeats(values: Iterable[Hashable], what: str) -> None:
+    for value, count in Counter(values).items():
+        if count > 1:
+            raise ModelError(f"The {what} {quote(value)} is listed more than once.")
+
+
+@within("Cutoff")
+def _read_cutoff(entry: Any, target: Feature) -> tuple[int, float]:
+    fields = Fields(entry)
+    cutoff = read_level(target, fields.take("class")), fields.number("probability", 0, 1)
+    fields.finish()
+    return cutoff
+
+
+@within("Training")
+def _read_provenance(entry: Any) -> Provenance:
+    fields = Fields(entry)
+    provenance = Provenance(
+        algorithm=fields.typed("algorithm", str),
+        prune=fields.typed("prune", str),
+        criterion=fields.typed("criterion", str),
+        rows=fields.whole("rows"),
+        data_sha256=fields.typed("data_sha256", str),
+        options=_read_notes(fields, "options"),
+        method=_read_notes(fields, "method"),
+        ignored=[_read_ignored(column) for column in fields.items("ignored")],
+        scores=_read_figures(fields.take("scores"), "scores"),
+        scoring=_read_notes(fields, "scoring"),
+        pruning_path=[_read_figures(step, "pruning_path") for step in fields.items("pruning_path")],
+    )
+    fields.finish()
+    # A tree that was imported from another library has no data to hash.
+    if provenance.data_sha256 and not SHA256.fullmatch(provenance.data_sha256):
+        raise wrong("data_sha256", "64 hexadecimal digits", provenance.data_sha256)
+    return provenance
+
+
+def _read_notes(fields: Fields, key: str) -> dict[str, Any]:
+    """An object of any content, but shallow enough to be printed and sent on."""
+    notes = fields.typed(key, dict)
+    layer: list[Any] = [notes]
+    for _ in range(_DEEPEST_NOTES):
+        groups = (value.values() if type(value) is dict else value for value in layer)
+        layer = [value for group in groups for value in group if type(value) in (dict, list)]
+    if layer:
+        raise ModelError(f"{key!r} is nested more than {_DEEPEST_NOTES} deep.")
+    return notes
+
+
+@within("'ignored'")
+def _read_ignored(entry: Any) -> dict[str, str]:
+    fields = Fields(entry)
+    column = {key: fields.typed(key, str) for key in ("name", "reason")}
+    fields.finish()
+    return column
+
+
+def _read_figures(figures: Any, key: str) -> dict[str, float]:
+    """Numbers by name. One that is undefined, such as the R² of a constant, is null in a file."""
+    if type(figures) is not dict:
+        raise ModelError(f"{key!r} must hold numbers by name, not {show(figures)}.")
+    for name, figure in figures.items():
+        if figure is not None and type(figure) not in NUMBERS:
+            raise ModelError(f"{quote(name)} in {key!r} must be a number, not {show(figure)}.")
+    return {name: math.nan if figure is None else figure for name, figure in figures.items()}

@@ -1,0 +1,50 @@
+"""A feature's values as the file spells them: labels for levels, and ISO 8601 for dates."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from dtcore.errors import ModelError, quote
+from dtcore.model.features import Feature, Kind, Label, date_text
+from dtcore.model.format.checks import NUMBERS, Fields, show, wrong
+
+_EARLIEST = datetime(1, 1, 1, tzinfo=UTC).timestamp()
+_END = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC).timestamp() + 1
+
+
+def write_value(feature: Feature, value: float) -> Label:
+    if feature.nominal:
+        return feature.categories[int(value)]
+    if feature.kind is Kind.DATE and _EARLIEST <= value < _END:
+        text = date_text(value)
+        # Text stops at microseconds. A finer moment stays a number, so that no row changes sides.
+        if _seconds(text) == value:
+            return text
+    return float(value)
+
+
+def read_value(fields: Fields, key: str, feature: Feature) -> float:
+    if feature.kind is Kind.NUMERIC:
+        return fields.number(key)
+    if feature.nominal:
+        return float(read_level(feature, fields.take(key)))
+    value = seconds = fields.take(key)
+    if type(value) is str:
+        with suppress(ValueError):
+            seconds = _seconds(value)
+    if type(seconds) not in NUMBERS or not _EARLIEST <= seconds < _END:
+        raise wrong(key, "an ISO 8601 date or UTC seconds, in the years 1 to 9999", value)
+    return float(seconds)
+
+
+def read_level(feature: Feature, label: Any) -> int:
+    """The level of a label, which must be spelt exactly as the feature lists it."""
+    level = feature.level_of(label) if isinstance(label, Label) else None
+    if level is None or feature.categories[level] != label:
+        raise ModelError(f"{show(label)} is not a category of {quote(feature.name)}.")
+    return level
+
+
+def _seconds(text: str) -> float:
+    moment = datetime.fromisoformat(text)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
