@@ -1,4 +1,4 @@
-"""The model file: one JSON document with one node to a line. `schema.json` beside this describes it.
+"""The model file: one JSON document with one node to a line, as `schema.json` describes it.
 
 Loading checks everything, because compiled kernels trust a tree: any bytes give either a tree that
 is safe to walk or a ModelError.

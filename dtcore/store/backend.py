@@ -1,0 +1,41 @@
+"""The little that a store needs from the place where it keeps its files."""
+
+from collections.abc import Hashable
+from datetime import datetime
+from typing import Protocol
+
+PROBE_BYTES = 512
+"""Every change of a pointer alters it within this many bytes of its start."""
+
+
+class Backend(Protocol):
+    """Folders of files, one level deep. Names have been checked. Failures raise StoreError.
+
+    A reader sees a file that is written here whole or not at all, also after a crash.
+    """
+
+    location: str
+
+    def locate(self, folder: str, file: str) -> str:
+        """A file's full address, for people."""
+
+    def folders(self) -> list[str]:
+        """The names of the folders, in any order."""
+
+    def files(self, folder: str) -> list[str]:
+        """The names in a folder, in any order; none if there is no such folder."""
+
+    def modified(self, folder: str, file: str) -> datetime | None:
+        """When a file was written; None if there is no such file."""
+
+    def read(self, folder: str, file: str, limit: int) -> bytes | None:
+        """A file's content, cut off somewhere past `limit` bytes; None if there is no such file."""
+
+    def create(self, folder: str, file: str, data: bytes) -> bool:
+        """Write a new file. False if the name is taken: of any racing writers, one wins."""
+
+    def swap(self, folder: str, file: str, old: bytes, new: bytes) -> bool:
+        """Replace a file if it still holds `old`. False if it does not."""
+
+    def probe(self, folder: str, file: str) -> Hashable:
+        """A token that changes with a file's first PROBE_BYTES. It is quick and never raises."""

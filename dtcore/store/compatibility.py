@@ -1,0 +1,61 @@
+"""What would break for the callers of one version if another took its place."""
+
+from collections.abc import Iterator, Sequence
+
+from dtcore.errors import quote
+from dtcore.model.features import Feature, Kind, Label
+from dtcore.model.tree import Tree
+
+_MOST_LISTED = 5
+
+
+def differences(old: Tree, new: Tree) -> list[str]:
+    """A sentence for each breaking change. A dropped feature or a new category is none."""
+    found = list(_answer_changes(old, new))
+    known = {feature.name: feature for feature in old.features}
+    for feature in new.features:
+        if feature.name in known:
+            found += _feature_changes(known[feature.name], feature)
+        else:
+            found.append(f"Feature {quote(feature.name)} is new.")
+    return found
+
+
+def _answer_changes(old: Tree, new: Tree) -> Iterator[str]:
+    if new.target.name != old.target.name:
+        yield f"The target changes from {quote(old.target.name)} to {quote(new.target.name)}."
+    if new.task != old.task:
+        yield f"The task changes from {old.task} to {new.task}."
+        return
+    if lost := _only_in(old.classes, new.classes):
+        yield f"The classes lose {lost}."
+    if gained := _only_in(new.classes, old.classes):
+        yield f"The classes gain {gained}."
+
+
+def _feature_changes(old: Feature, new: Feature) -> Iterator[str]:
+    subject = f"Feature {quote(new.name)}"
+    if new.kind != old.kind:
+        yield f"{subject} changes from {old.kind} to {new.kind}."
+        return
+    if lost := _listed([label for label in old.categories if new.level_of(label) is None]):
+        yield f"{subject} no longer has {lost} among its categories."
+    has_text = new.kind is Kind.CATEGORICAL and any(isinstance(c, str) for c in new.categories)
+    if has_text and new.keep_case and not old.keep_case:
+        yield f"{subject} now tells upper from lower case."
+    if lost := _only_in(old.missing_tokens, new.missing_tokens):
+        yield f"{subject} no longer reads {lost} as missing."
+    if gained := _only_in(new.missing_tokens, old.missing_tokens):
+        yield f"{subject} now reads {gained} as missing."
+
+
+def _only_in(ours: Sequence[Label], theirs: Sequence[Label]) -> str:
+    # To a caller, 1 and true are different answers, though Python finds them equal.
+    shared = {(type(label), label) for label in theirs}
+    return _listed([label for label in ours if (type(label), label) not in shared])
+
+
+def _listed(labels: Sequence[Label]) -> str:
+    shown = ", ".join(map(quote, labels[:_MOST_LISTED]))
+    n_more = len(labels) - _MOST_LISTED
+    return f"{shown} and {n_more:,} more" if n_more > 0 else shown

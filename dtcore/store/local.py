@@ -1,0 +1,186 @@
+"""A store's files in a folder on a local or mounted disk."""
+
+import errno
+import fcntl
+import os
+import stat
+import time
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from dtcore.store.backend import PROBE_BYTES
+from dtcore.store.errors import StoreError
+
+_LOCK_FILE = ".lock"
+_LOCK_SECONDS = 30.0
+# Without O_NONBLOCK, a named pipe in a file's place would hang its reader.
+_READ = os.O_RDONLY | os.O_NONBLOCK
+_NO_HARD_LINKS = (errno.EPERM, errno.ENOSYS, errno.ENOTSUP)
+
+
+class LocalBackend:
+    """A Backend. Reading writes nothing and takes no lock, so it works on a read-only mount."""
+
+    def __init__(self, root: str) -> None:
+        # Links are not resolved: a deployment may switch one while a server runs.
+        self._root = Path(os.path.expanduser(root)).absolute()  # noqa: PTH111 (never raises)
+        self.location = str(self._root)
+
+    def locate(self, folder: str, file: str) -> str:
+        return f"{self.location}/{folder}/{file}"
+
+    def folders(self) -> list[str]:
+        with _reporting("read the store", self._root), suppress(FileNotFoundError):
+            return [path.name for path in self._root.iterdir() if os.path.isdir(path)]  # noqa: PTH112
+        return []
+
+    def files(self, folder: str) -> list[str]:
+        path = self._root / folder
+        with _reporting("read", path), suppress(FileNotFoundError, NotADirectoryError):
+            with os.scandir(path) as entries:
+                return [entry.name for entry in entries if not entry.is_dir()]
+        return []
+
+    def modified(self, folder: str, file: str) -> datetime | None:
+        path = self._root / folder / file
+        with _reporting("read", path), suppress(FileNotFoundError):
+            return datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        return None
+
+    def read(self, folder: str, file: str, limit: int) -> bytes | None:
+        path = self._root / folder / file
+        with _reporting("read", path), suppress(FileNotFoundError, NotADirectoryError):
+            with _opened(path, _READ) as handle, open(handle, "rb", closefd=False) as stream:
+                status = os.fstat(handle)
+                if not stat.S_ISREG(status.st_mode):
+                    raise StoreError(f"Cannot read {path}: it is not a regular file.")
+                return stream.read(min(status.st_size, limit) + 1)
+        return None
+
+    def create(self, folder: str, file: str, data: bytes) -> bool:
+        path = self._root / folder / file
+        with _reporting("write", path):
+            _make_folder(path.parent)
+            with _draft(path, data) as draft:
+                return _claim(path, draft)
+
+    def swap(self, folder: str, file: str, old: bytes, new: bytes) -> bool:
+        path = self._root / folder / file
+        with _reporting("write", path), _draft(path, new) as draft, _locked(path.parent):
+            unchanged = self.read(folder, file, len(old)) == old
+            if unchanged:
+                draft.replace(path)
+            return unchanged
+
+    def probe(self, folder: str, file: str) -> Hashable:
+        # Content, because `stat` can miss a change: inodes are reused and clocks tick slowly.
+        try:
+            handle = os.open(self.locate(folder, file), _READ)
+            try:
+                return os.read(handle, PROBE_BYTES)
+            finally:
+                os.close(handle)
+        except OSError as error:
+            return error.errno
+
+
+@contextmanager
+def _reporting(action: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StoreError(f"Cannot {action} {path}: {error.strerror}.") from error
+
+
+@contextmanager
+def _opened(path: Path, flags: int) -> Iterator[int]:
+    handle = os.open(path, flags, 0o666)
+    try:
+        yield handle
+    finally:
+        os.close(handle)
+
+
+def _sync(folder: Path) -> None:
+    """Make a folder's new names survive a power cut, which syncing their files does not."""
+    with _opened(folder, os.O_RDONLY) as handle:
+        try:
+            os.fsync(handle)
+        except OSError as error:
+            if error.errno != errno.EINVAL:  # some network file systems have no such operation
+                raise
+
+
+def _share(path: Path, bits: int) -> None:
+    """Let others read, whatever the umask: a server runs as another user than the trainer."""
+    mode = stat.S_IMODE(path.stat().st_mode)
+    if mode & bits != bits:
+        with suppress(PermissionError):  # some mounts fix their modes
+            path.chmod(mode | bits)
+
+
+def _make_folder(folder: Path) -> None:
+    missing = [path for path in (folder, *folder.parents) if not path.exists()]
+    for path in reversed(missing):
+        path.mkdir(exist_ok=True)
+        _share(path, 0o055)
+        _sync(path.parent)
+
+
+@contextmanager
+def _draft(path: Path, data: bytes) -> Iterator[Path]:
+    """A hidden file beside `path` with `data` safely on disk, for the caller to put in place."""
+    draft = path.with_name(f".{path.name}.{os.urandom(8).hex()}.tmp")
+    stream = draft.open("xb")
+    try:
+        with stream:
+            _share(draft, 0o044)
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+    _sync(path.parent)
+
+
+def _claim(path: Path, draft: Path) -> bool:
+    """Give a draft its name unless that is taken. A rename alone would overwrite."""
+    try:
+        path.hardlink_to(draft)
+    except FileExistsError:
+        return False
+    except OSError as error:
+        if error.errno not in _NO_HARD_LINKS:
+            raise
+        with _locked(path.parent):
+            if os.path.lexists(path):
+                return False
+            draft.replace(path)
+    return True
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Keep other writers out. The system frees the lock of a process that is killed."""
+    path = folder / _LOCK_FILE
+    # NFS locks only what is open for writing. Elsewhere, reading another user's file is enough.
+    theirs = path.exists() and not os.access(path, os.W_OK)
+    with _opened(path, os.O_RDONLY if theirs else os.O_RDWR | os.O_CREAT) as handle:
+        _share(path, 0o044)
+        deadline = time.monotonic() + _LOCK_SECONDS
+        while not _try_lock(handle):
+            if time.monotonic() > deadline:
+                raise StoreError(f"Another process holds {path}. End it, and try again.")
+            time.sleep(0.002)
+        yield
+
+
+def _try_lock(handle: int) -> bool:
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,188 @@
+"""Changing a store: publishing, promoting and rolling back.
+
+Each change looks at the store, decides, and swaps the pointer only if nobody else has meanwhile.
+Otherwise it looks and decides again.
+"""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from hashlib import sha256
+from typing import Protocol
+
+from dtcore.errors import ModelError, quote
+from dtcore.model import format
+from dtcore.model.tree import Tree
+from dtcore.store import pointer, policy
+from dtcore.store.compatibility import differences
+from dtcore.store.errors import BrokenPointerError, NotFoundError, RefusedError, StoreError
+from dtcore.store.names import LAST_VERSION, POINTER_FILE, check_name, version_file
+from dtcore.store.pointer import Event, Pointer
+from dtcore.store.policy import State
+from dtcore.store.reader import StoreReader, Version
+
+
+class HasTree(Protocol):
+    @property
+    def tree(self) -> Tree: ...
+
+
+@dataclass(frozen=True)
+class Change:
+    """What a promotion or rollback did.
+
+    Attributes:
+        was: The version that was live until then, which may be `live` itself; None if none was.
+        differences: What may break for the callers of that version.
+    """
+
+    model: str
+    live: int
+    was: int | None
+    differences: list[str] = field(default_factory=list)
+
+
+class Store(StoreReader):
+    """Numbered versions of named models, and which of each is live.
+
+    Any number of threads and processes may change one store at once.
+    """
+
+    def publish(self, model: Tree | HasTree, name: str, *, promote: bool = False) -> int:
+        """Store the next version and return its number. Only a first version goes live unasked.
+
+        If `promote` is refused, the version stays stored, and the error says so.
+        """
+        check_name(name)
+        data = format.dumps(model if isinstance(model, Tree) else model.tree)
+        tree = format.loads(data)  # files are never rewritten, so none may be born broken
+        number = 0
+        while True:
+            state = self._settle(name)
+            number = max(policy.next_version(state), number + 1)
+            if number > LAST_VERSION:
+                raise StoreError(f"Model {quote(name)} has no version number left.")
+            if self._backend.create(name, version_file(number), data):
+                break
+        if state.pointer is None:
+            version = Version(number, tree, sha256(data).hexdigest())
+            first = Pointer.first(_event("publish", version), self._created(state))
+            self._commit(name, None, first)  # if this loses, another trainer has made one
+        if promote:
+            try:
+                self.promote(name, number)
+            except RefusedError as error:
+                message = f"Version {number} is stored, but is not live. {error}"
+                raise RefusedError(message, error.differences) from None
+        return number
+
+    def promote(self, name: str, version: int, *, force: bool = False) -> Change:
+        """Make a version live. It must load, and unless forced it must suit today's callers.
+
+        `force` also replaces a broken pointer, which is kept under another name.
+        """
+        self.versions(name)  # an unknown name is not a refusal
+        while True:
+            try:
+                state, old = self._look(name)
+            except BrokenPointerError:
+                if not force:
+                    raise
+                change = self._try_repair(name, version)
+            else:
+                change = self._try_promote(state, old, version, force)
+            if change:
+                return change
+
+    def rollback(self, name: str) -> Change:
+        """Return to the version that was live before. If a candidate is on trial, only end that."""
+        self.versions(name)
+        while True:
+            state, old = self._look(name)
+            current = state.pointer
+            if current is None or current.rollback_target is None:
+                raise RefusedError(
+                    f"No earlier version of {quote(name)} is on record as live. "
+                    f"Choose one with: dtcore promote {name} VERSION"
+                )
+            try:
+                target = self.fetch(state, current.rollback_target)
+            except (ModelError, NotFoundError) as error:
+                raise RefusedError(
+                    f"Cannot roll back to version {current.rollback_target}. {error}\n"
+                    f"Choose another with: dtcore promote {name} VERSION"
+                ) from None
+            found = self._differences(state, target)
+            if self._commit(name, old, current.rolled_back(_event("rollback", target))):
+                return Change(name, target.number, current.live, found)
+
+    def _try_promote(
+        self, state: State, old: bytes | None, version: int, force: bool
+    ) -> Change | None:
+        """None if another writer came first."""
+        target = self._releasable(state, version)
+        found = self._differences(state, target)
+        if found and not force:
+            listed = "".join(f"\n  {difference}" for difference in found)
+            raise RefusedError(
+                f"Version {version} of {quote(state.name)} would break today's callers:{listed}\n"
+                f"Once they are ready, run: dtcore promote {state.name} {version} --force",
+                found,
+            )
+        new = state.pointer or self._adopted(state)
+        if new is None:
+            return None  # the files have gone since they were read
+        was = new.live
+        if was != target.number or new.candidate:
+            new = new.promoted(_event("promote", target))
+        done = new is state.pointer or self._commit(state.name, old, new)
+        return Change(state.name, target.number, was, found) if done else None
+
+    def _try_repair(self, name: str, version: int) -> Change | None:
+        """Start a new history. Nothing says what was live, so there is nowhere to roll back to."""
+        state = State(name, self._list(name), None)
+        target = self._releasable(state, version)
+        old = self._read_pointer(name)
+        if old is not None:
+            self._backend.create(name, f"{POINTER_FILE}.broken-{sha256(old).hexdigest()[:8]}", old)
+        new = Pointer.first(_event("promote", target), self._created(state))
+        return Change(name, target.number, None) if self._commit(name, old, new) else None
+
+    def _settle(self, name: str) -> State:
+        """Write a pointer for a version that is live without one, lest the next one displace it."""
+        while True:
+            state, _ = self._look(name)
+            if state.pointer or (adopted := self._adopted(state)) is None:
+                return state
+            if self._commit(name, None, adopted):
+                return State(name, state.versions, adopted)
+
+    def _adopted(self, state: State) -> Pointer | None:
+        live, _ = self.first_that_loads(state, policy.live_choices(state))
+        return live and Pointer.first(_event("adopt", live), self._created(state))
+
+    def _releasable(self, state: State, version: int) -> Version:
+        try:
+            return self.fetch(state, version)
+        except ModelError as error:
+            raise RefusedError(f"Version {version} cannot go live. {error}") from None
+
+    def _differences(self, state: State, target: Version) -> list[str]:
+        """Against the version that callers get today, as far as one loads."""
+        choices = policy.start_choices(state)
+        if choices[:1] == (target.number,):
+            return []
+        served, _ = self.first_that_loads(state, choices)
+        return differences(served.tree, target.tree) if served else []
+
+    def _created(self, state: State) -> datetime:
+        now = datetime.now(UTC)
+        return min(now, self._first_written(state.name)) if state.versions else now
+
+    def _commit(self, name: str, old: bytes | None, new: Pointer) -> bool:
+        if old is None:
+            return self._backend.create(name, POINTER_FILE, pointer.dumps(new))
+        return self._backend.swap(name, POINTER_FILE, old, pointer.dumps(new))
+
+
+def _event(action: str, version: Version) -> Event:
+    return Event(datetime.now(UTC), action, version.number, version.sha256)
