@@ -14,6 +14,9 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int32]
 Flags = NDArray[np.bool_]
 
+TIE = 1e-10
+"""Scores, and sums of weights, that are no more than this share apart are equal."""
+
 ROOT = 0
 BLEND = -1
 """The `fallback` of a node that sends a missing value down every branch (ID3, C4.5)."""

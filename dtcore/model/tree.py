@@ -8,10 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.model.features import Feature, Label, Task
-from dtcore.model.nodes import Floats, Nodes, Stats, is_leaf, layers, parents
-
-TIE = 1e-10
-"""Scores and sums of weights that differ by no more than this share are equal."""
+from dtcore.model.nodes import TIE, Floats, Nodes, Stats, is_leaf, layers, parents
 
 
 @dataclass(frozen=True)
@@ -92,7 +89,7 @@ class Tree:
         return {f.name: float(share) for f, share in zip(self.features, shares, strict=True)}
 
     def choose_classes(self, probabilities: Floats) -> NDArray[np.intp]:
-        """The predicted class of each row of probabilities: the likeliest, the first on a tie.
+        """The predicted class of each row of probabilities.
 
         The cutoff's class is predicted from its probability up, and never below it.
         """
@@ -100,5 +97,10 @@ class Tree:
             chosen, least = self.cutoff
             probabilities = probabilities.copy()
             probabilities[:, chosen] = np.where(probabilities[:, chosen] >= least - TIE, 2, -1)
-        likeliest = probabilities >= probabilities.max(axis=1, keepdims=True) - TIE
-        return np.asarray(likeliest.argmax(axis=1))
+        return likeliest(probabilities)
+
+
+def likeliest(probabilities: Floats) -> NDArray[np.intp]:
+    """The likeliest class of each row, and the first on a tie."""
+    tied = probabilities >= probabilities.max(axis=1, keepdims=True) - TIE
+    return np.asarray(tied.argmax(axis=1))

@@ -1,9 +1,9 @@
 """Typed columns, ready for the kernels."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dtcore.model.features import Feature
-from dtcore.model.nodes import Floats
+from dtcore.model.nodes import Flags, Floats
 
 MAX_CATEGORIES = 65_000
 """The most categories that one column may have; the builder keeps levels in 16 bits."""
@@ -31,3 +31,8 @@ class Table:
     @property
     def n_rows(self) -> int:
         return len(self.y)
+
+    def take(self, rows: Flags) -> "Table":
+        """The marked rows, under the same features and categories."""
+        values = self.values.compress(rows, axis=1)
+        return replace(self, values=values, y=self.y[rows], weight=self.weight[rows])

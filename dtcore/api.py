@@ -1,0 +1,130 @@
+"""The Python interface: `train`, `load` and `Model`."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from dtcore.cpus import available_cpus
+from dtcore.errors import OptionError
+from dtcore.export.text import as_text
+from dtcore.model import answers, format
+from dtcore.model.features import Label
+from dtcore.model.nodes import Floats
+from dtcore.model.tree import Tree
+from dtcore.options import Options
+from dtcore.table import read_rows, read_training
+
+if TYPE_CHECKING:
+    from dtcore.route import Answers
+
+
+def train(data: Any, target: str, **options: Any) -> "Model":
+    """Train a tree.
+
+    Args:
+        data: A path, a pandas or Polars frame, or a dict of columns.
+        target: The column to predict.
+        options: The flags of `dtcore train`, with underscores. Scoring needs `folds`.
+    """
+    from dtcore.training import fit
+
+    checked = Options.of(options)
+    return Model(fit(read_training(data, target, checked), checked))
+
+
+def load(path: str | PathLike[str]) -> "Model":
+    """Read and check a model file."""
+    return Model(format.read(path))
+
+
+class Model:
+    """A trained tree.
+
+    Its methods take `data` as `train` does and read the columns by name; a 2-D array is read in
+    the order of `features`. A category that training never saw goes the way of a missing value.
+    """
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+
+    def predict(self, data: Any) -> NDArray[Any]:
+        """The class or the number for each row."""
+        return self._answer(data).predictions()
+
+    def predict_proba(self, data: Any) -> Floats:
+        """(n_rows, n_classes) probabilities, in the order of `classes`."""
+        if not self.tree.classes:
+            raise OptionError("A regression tree has no probabilities. Use predict.")
+        return self._answer(data).values()
+
+    def decide(self, features: Mapping[str, Any], *, unseen: str = "missing") -> dict[str, Any]:
+        """One row's answer with its path, as `POST /predict` gives it."""
+        return answers.decide(self.tree, features, unseen=unseen)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model file."""
+        Path(path).write_bytes(format.dumps(self.tree))
+
+    @property
+    def task(self) -> str:
+        return self.tree.task.value
+
+    @property
+    def classes(self) -> list[Label]:
+        return list(self.tree.classes)
+
+    @property
+    def features(self) -> list[dict[str, Any]]:
+        """`{name, kind}` of each feature, with its `categories` or its `min` and `max`."""
+        return [feature.summary() for feature in self.tree.features]
+
+    @property
+    def n_leaves(self) -> int:
+        return self.tree.n_leaves
+
+    @property
+    def n_nodes(self) -> int:
+        return self.tree.n_nodes
+
+    @property
+    def depth(self) -> int:
+        return self.tree.depth
+
+    @property
+    def importances(self) -> dict[str, float]:
+        """Each feature's share of the impurity that the splits remove."""
+        return dict(self.tree.importances)
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """The scores from training; empty unless they were asked for."""
+        return dict(self.tree.provenance.scores)
+
+    @property
+    def pruning_path(self) -> list[dict[str, float]]:
+        """`{alpha, leaves, risk}` after each cost-complexity cut, from the largest tree down.
+
+        These are the prunings that the tree was chosen from, with `error` and `se` if they were
+        cross-validated. A tree that was not chosen so lists its own, as `ccp_alpha` prices them.
+        """
+        from dtcore.prune import ccp
+
+        if recorded := self.tree.provenance.pruning_path:
+            return [dict(entry) for entry in recorded]
+        return ccp.entries(ccp.Prunings(self.tree.nodes, ccp.impurity_risk(self.tree.stats)).path())
+
+    def __repr__(self) -> str:
+        about = f"{self.tree.provenance.algorithm} {self.task} of {self.tree.target.name!r}"
+        return f"<Model: {about}, {self.n_leaves} leaves, depth {self.depth}>"
+
+    def __str__(self) -> str:
+        return as_text(self.tree)
+
+    def _answer(self, data: Any) -> "Answers":
+        from dtcore.route import answer
+
+        rows = read_rows(data, self.tree.features)
+        return answer(self.tree, rows.columns, rows.n_rows, available_cpus())

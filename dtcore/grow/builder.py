@@ -1,0 +1,168 @@
+"""Growing one tree: allocating, and handing open nodes to threads.
+
+The kernel returns to Python after a bounded amount of work. That is when a thread's open nodes
+are shared with idle threads, and when Ctrl-C is heard.
+"""
+
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from itertools import count
+
+import numpy as np
+
+from dtcore.grow.columns import SHIFT, Columns
+from dtcore.grow.expand import Shoot, Tasks, expand
+from dtcore.grow.partition import select_entries
+from dtcore.grow.rules import ENTROPY, FRACTIONS, Rules
+from dtcore.grow.shoots import NAME_SHIFT, Piece, harvest, join, new_shoot
+from dtcore.grow.state import TASK, Offers, Pool, Targets, Work, new_work
+from dtcore.model.nodes import Flags, Floats, Nodes, Stats
+
+_CELLS_PER_CALL = 20_000_000
+_CELLS_WORTH_THREADS = 50_000
+_NUMBERS_PER_SHOOT = 1 << 20
+
+
+def grow(
+    columns: Columns,
+    y: Floats,
+    weight: Floats,
+    n_classes: int,
+    rules: Rules,
+    *,
+    seed: int = 0,
+    jobs: int = 1,
+    wants_surrogates: Flags | None = None,
+    reuse_columns: bool = True,
+) -> tuple[Nodes, Stats]:
+    """Grow a tree. It depends on the seed, and never on `jobs`.
+
+    Args:
+        y: For each row its class's level or its number; or, if every column is counted,
+            (n_rows, n_outputs) numbers.
+        weight: Rows of weight 0 are left out, which is how folds and samples are drawn.
+        n_classes: 0 in regression.
+        wants_surrogates: The features whose splits get surrogates, if not all.
+        reuse_columns: If false, `columns` is used up, which saves a copy of its order.
+    """
+    rules = Rules._make(type(usual)(given) for usual, given in zip(Rules(), rules, strict=True))
+    shares_rows = rules.gaps == FRACTIONS and bool(columns.has_gaps.any())
+    pool = _first_pool(columns, weight, reuse_columns)
+    n_items, n_features = len(pool.rows), len(columns.nominal)
+    whole = np.arange(n_items + 1.0 if rules.criterion == ENTROPY else 0.0)
+    targets = Targets(
+        y=np.ascontiguousarray(y, np.float64).reshape(len(y), -1),
+        weight=weight,
+        n_classes=n_classes,
+        n_seen_classes=int(np.count_nonzero(np.bincount(y.astype(int), weight)))
+        if n_classes
+        else 0,
+        total_weight=float(pool.weight.sum()),
+        unit=not shares_rows and bool((pool.weight == 1).all()),
+        wants_surrogates=np.ones(n_features, bool)
+        if wants_surrogates is None
+        else wants_surrogates,
+        x_log_x=whole * np.log2(whole.clip(min=1)),
+    )
+    # Children that share rows need the end of the pool, which only one thread can have.
+    alone = shares_rows or n_items * n_features < _CELLS_WORTH_THREADS
+    growth = _Growth(columns, rules, targets, pool)
+    del pool
+    root = np.array([(0, n_items, 0, 0, 0, seed % 2**32, 1.0)], TASK)
+    pieces = growth.run(root, 1 if alone else jobs)
+    del growth
+    return join(pieces)
+
+
+def _first_pool(columns: Columns, weight: Floats, reuse_columns: bool) -> Pool:
+    used = weight > 0
+    rows = np.flatnonzero(used).astype(np.uint32)
+    if len(rows) == len(weight):
+        return Pool(rows, weight.copy(), columns.order.copy() if reuse_columns else columns.order)
+    order = np.empty((len(columns.order), len(rows) + 1), np.uint32)
+    if len(order):
+        moved = np.where(used, np.cumsum(used) - 1 << SHIFT, 1).astype(np.uint32)
+        select_entries(columns.order, moved, np.empty(len(weight) + 1, np.uint32), order)
+    return Pool(rows, weight[rows], order)
+
+
+class _Growth:
+    """One tree in the making."""
+
+    def __init__(self, columns: Columns, rules: Rules, targets: Targets, pool: Pool) -> None:
+        self._columns, self._rules, self._targets, self._pool = columns, rules, targets, pool
+        self._n_items = len(pool.rows)
+        self._names = count()
+        self._pieces: dict[int, Piece] = {}
+        self._idle_space: list[tuple[Work, Offers, Shoot]] = []
+
+    def run(self, root: Tasks, jobs: int) -> list[Piece]:
+        budget = max(_CELLS_PER_CALL // max(len(self._columns.nominal), 1), 1)
+        if jobs == 1:
+            while len(root):
+                root = self._advance(root, budget)
+        else:
+            self._run_on_threads(root, jobs, min(budget, 4 * self._n_items // jobs))
+        return [self._pieces[name] for name in range(len(self._pieces))]
+
+    def _run_on_threads(self, root: Tasks, jobs: int, budget: int) -> None:
+        stacks = [self._advance(root, 1)]
+        running: set[Future[Tasks]] = set()
+        with ThreadPoolExecutor(jobs) as threads:
+            while (stacks := [stack for stack in stacks if len(stack)]) or running:
+                stacks = _share(stacks, jobs - len(running))
+                # While threads are idle, come back soon with nodes for them.
+                brief = len(stacks) + len(running) < jobs
+                running |= {
+                    threads.submit(self._advance, stack, budget // 16 + 1 if brief else budget)
+                    for stack in stacks
+                }
+                done, running = wait(running, return_when=FIRST_COMPLETED)
+                stacks = [future.result() for future in done]
+
+    def _advance(self, tasks: Tasks, budget: int) -> Tasks:
+        """Grow for a while from a stack of open nodes. Returns the nodes that are then open."""
+        try:
+            work, offers, shoot = self._idle_space.pop()
+        except IndexError:
+            work, offers = new_work(self._columns, self._targets, self._n_items)
+            n_nodes = min(2 * self._n_items, _NUMBERS_PER_SHOOT // (len(work.known) + 32) + 1)
+            shoot = new_shoot(self._targets, n_nodes, len(work.branch_weight))
+        stack = np.empty(len(tasks) + 4 * len(work.branch_weight) + 256, TASK)
+        stack[: len(tasks)] = tasks
+        name = next(self._names)
+        n_grown, n_open, needed = expand(
+            self._columns,
+            self._rules,
+            self._targets,
+            self._pool,
+            work,
+            offers,
+            shoot,
+            name << NAME_SHIFT,
+            stack,
+            len(tasks),
+            budget,
+        )
+        self._pieces[name] = harvest(shoot, n_grown)
+        self._idle_space.append((work, offers, shoot))
+        if needed:
+            self._pool = Pool._make(_widen(array, 2 * needed) for array in self._pool)
+        return stack[:n_open]
+
+
+def _share(stacks: list[Tasks], n_threads: int) -> list[Tasks]:
+    """Halve stacks, by their items, until every thread has one or none can be halved."""
+    while stacks and len(stacks) < n_threads:
+        stacks.sort(key=len)
+        if len(longest := stacks[-1]) < 2:
+            break
+        items = np.cumsum(longest["end"] - longest["start"])
+        middle = int(np.abs(items[:-1] - items[-1] / 2).argmin()) + 1
+        stacks[-1:] = longest[:middle], longest[middle:]
+    return stacks
+
+
+def _widen(array: Tasks, size: int) -> Tasks:
+    wider = np.empty((*array.shape[:-1], size), array.dtype)
+    wider[..., : array.shape[-1]] = array
+    return wider

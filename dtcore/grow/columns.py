@@ -1,0 +1,139 @@
+"""Sorting or coding each column, once for all the trees that are grown on a table."""
+
+from collections.abc import Sequence
+from typing import Final, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.jit import kernel
+from dtcore.model.nodes import Flags, Floats, Indices
+from dtcore.threads import spread
+
+Entries = NDArray[np.uint32]
+"""A sorted column: `item << SHIFT` and two flags for each item, low to high, missing values last."""
+SHIFT: Final = 2
+NEW_VALUE: Final = 1
+"""The flag of an entry whose value differs from the one before, so that a cut may precede it."""
+NO_VALUE: Final = 2
+
+FEW_VALUES: Final = 128
+"""Up to this many distinct numbers, counting a column is quicker than keeping it sorted."""
+
+
+class Columns(NamedTuple):
+    """A table's features as the builder reads them."""
+
+    values: Floats  # (n_features, n_rows)
+    nominal: Flags
+    counted: Flags
+    has_gaps: Flags
+    slot: Indices  # the feature's line of `codes` if it is counted, and of `order` if not
+    n_levels: Indices  # of a counted feature; this number is also the code of a missing value
+    level_start: Indices  # where the feature's levels begin in any array of all levels
+    level_value: Floats
+    codes: NDArray[np.uint16]
+    order: Entries
+
+
+def prepare(
+    values: Floats, n_categories: Sequence[int | None], jobs: int, few: int = FEW_VALUES
+) -> Columns:
+    """Get a table ready for growing.
+
+    Args:
+        values: (n_features, n_rows) in C order; finite, or NaN where missing.
+        n_categories: For each feature its number of levels, or None if it is numeric.
+        few: Numeric columns with at most this many distinct values are counted.
+    """
+    n_features, n_rows = values.shape
+    # Lines that stay unused are never touched, so they take no memory.
+    codes = np.empty((n_features, n_rows), np.uint16)
+    order = np.empty((n_features, n_rows), np.uint32)
+    has_gaps = np.zeros(n_features, np.bool_)
+
+    def encode(feature: int) -> Floats | None:
+        column, n_levels = values[feature], n_categories[feature]
+        has_gaps[feature] = np.isnan(column.min())
+        if n_levels is not None:
+            codes[feature] = np.fmin(column, n_levels)
+            return np.arange(n_levels, dtype=np.float64)
+        distinct, table = np.empty(few), np.empty(8 * few + 8, np.int32)
+        n_levels = _code_few_values(column, distinct, table, codes[feature])
+        if n_levels >= 0:
+            return distinct[:n_levels]
+        # NumPy's vectorised sort gives up on NaN, and infinity sorts to the same place.
+        ranking = np.argsort(np.fmin(column, np.inf) if has_gaps[feature] else column)
+        _flag_entries(column, ranking, order[feature])
+        return None
+
+    found = spread(encode, range(n_features), jobs if n_rows > 50_000 else 1)
+    counted = np.array([levels is not None for levels in found], np.bool_)
+    # One spare level for each feature stands for its missing values.
+    levels = [np.append(() if each is None else each, np.nan) for each in found]
+    sizes = np.array([len(each) for each in levels], np.int32)
+    slot = np.where(counted, np.arange(n_features), np.cumsum(~counted) - 1)
+    return Columns(
+        values=values,
+        nominal=np.array([count is not None for count in n_categories], np.bool_),
+        counted=counted,
+        has_gaps=has_gaps,
+        slot=slot.astype(np.int32),
+        n_levels=sizes - np.int32(1),
+        level_start=np.cumsum([0, *sizes], dtype=np.int32),
+        level_value=np.concatenate([np.empty(0), *levels]),
+        codes=codes,
+        order=order[~counted] if counted.any() else order,
+    )
+
+
+@kernel
+def _code_few_values(
+    column: Floats, distinct: Floats, table: Indices, codes: NDArray[np.uint16]
+) -> int:
+    """Write a column's distinct values in order, and each row's place among them.
+
+    Returns how many there are, or -1 as soon as they outnumber `distinct`. `table` is space for
+    a hash table of several times that size.
+    """
+    size, n_levels = len(table), 0
+    table[:] = -1
+    for row in range(len(column)):
+        value = column[row] + 0.0  # no negative zero
+        if value != value:
+            codes[row] = len(distinct)
+            continue
+        bits = int(np.float64(value).view(np.int64))
+        folded = (bits ^ (bits >> 31) ^ (bits >> 44)) & 0x7FFFFFFF
+        at = ((folded * 0x9E3779B1) & 0xFFFFFFFF) * size >> 32
+        while table[at] >= 0 and distinct[table[at]] != value:
+            at = at + 1 if at + 1 < size else 0
+        if table[at] < 0:
+            if n_levels == len(distinct):
+                return -1
+            table[at], distinct[n_levels] = n_levels, value
+            n_levels += 1
+        codes[row] = table[at]
+
+    rank, arrival = table[: len(distinct) + 1], table[len(distinct) + 1 :]
+    for level in range(n_levels):  # insertion sort
+        value, at = distinct[level], level
+        while at > 0 and distinct[at - 1] > value:
+            distinct[at], arrival[at] = distinct[at - 1], arrival[at - 1]
+            at -= 1
+        distinct[at], arrival[at] = value, level
+    for level in range(n_levels):
+        rank[arrival[level]] = level
+    rank[len(distinct)] = n_levels
+    for row in range(len(column)):
+        codes[row] = rank[codes[row]]
+    return n_levels
+
+
+@kernel
+def _flag_entries(column: Floats, ranking: NDArray[np.intp], entries: Entries) -> None:
+    previous = -np.inf
+    for at in range(len(ranking)):
+        value = column[ranking[at]]
+        entries[at] = ranking[at] << SHIFT | (value > previous) | NO_VALUE * (value != value)
+        previous = value

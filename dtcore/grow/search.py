@@ -1,0 +1,92 @@
+"""Choosing a node's split among the offers of its features."""
+
+from typing import Final
+
+from dtcore.grow.columns import Columns
+from dtcore.grow.counted_search import search_counted
+from dtcore.grow.criteria import NO_OFFER
+from dtcore.grow.draws import derive, uniform
+from dtcore.grow.rules import EPSILON, Rules
+from dtcore.grow.sorted_search import search_sorted
+from dtcore.grow.state import Node, Offers, Pool, Targets, Work
+from dtcore.jit import inline, step
+from dtcore.model.nodes import Floats
+
+NO_FEATURE: Final = -1
+
+
+@step
+def choose_split(
+    columns: Columns,
+    rules: Rules,
+    targets: Targets,
+    pool: Pool,
+    node: Node,
+    work: Work,
+    offers: Offers,
+) -> int:
+    """The feature whose offer splits the node, or NO_FEATURE."""
+    n_features = len(work.draw)
+    for feature in range(n_features):
+        work.draw[feature], offers.merit[feature] = feature, NO_OFFER
+    residual = 0.0
+    for item in range(len(node.rows) if len(pool.order) and node.width <= 2 else 0):
+        residual += work.residual[item]
+
+    found, seed = False, derive(node.seed, n_features)
+    for drawn in range(n_features):
+        if found and drawn >= rules.max_features:
+            break
+        if rules.max_features < n_features:
+            other = drawn + int(uniform(seed, drawn) * (n_features - drawn))
+            work.draw[drawn], work.draw[other] = work.draw[other], work.draw[drawn]
+        feature = int(work.draw[drawn])
+        if columns.counted[feature]:
+            search_counted(columns, rules, targets, node, work, offers, feature)
+        else:
+            search_sorted(columns, rules, targets, pool, node, work, offers, feature, residual)
+        found |= offers.merit[feature] > NO_OFFER
+
+    if rules.gain_ratio:
+        return _best_ratio(columns, targets, node, offers)
+    feature = first_best(offers.merit, node.margin)
+    return (
+        feature if found and offers.merit[feature] >= rules.min_gain - node.margin else NO_FEATURE
+    )
+
+
+@inline
+def first_best(merit: Floats, margin: float) -> int:
+    """The first feature that ties with the best, or NO_FEATURE if none has an offer."""
+    best = NO_OFFER
+    for feature in range(len(merit)):
+        best = max(best, merit[feature])
+    if best == NO_OFFER:
+        return NO_FEATURE
+    feature = 0
+    while not merit[feature] >= best - margin:
+        feature += 1
+    return feature
+
+
+@inline
+def _best_ratio(columns: Columns, targets: Targets, node: Node, offers: Offers) -> int:
+    """C4.5's choice: the highest gain ratio among the features with at least average gain."""
+    n_features, many = len(offers.merit), 0.3 * targets.total_weight - EPSILON
+    all_many_valued = True
+    for feature in range(n_features):
+        all_many_valued &= columns.nominal[feature] and columns.n_levels[feature] >= many
+    total, n_averaged = 0.0, 0
+    for feature in range(n_features):
+        many_valued = columns.nominal[feature] and columns.n_levels[feature] >= many
+        if offers.merit[feature] > NO_OFFER and (all_many_valued or not many_valued):
+            total += offers.merit[feature] / node.total
+            n_averaged += 1
+    best, best_ratio = NO_FEATURE, 0.0
+    for feature in range(n_features if n_averaged else 0):
+        merit, information = offers.merit[feature], offers.information[feature]
+        if merit / node.total >= total / n_averaged - 1e-3:
+            ratio = merit / information if abs(information) >= EPSILON else 0.0
+            if ratio - best_ratio > EPSILON:
+                best, best_ratio = feature, ratio
+    return best

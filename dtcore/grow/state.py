@@ -1,0 +1,140 @@
+"""The arrays that the growing kernels work in. Python allocates them; the kernels trust them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.grow.columns import Columns, Entries
+from dtcore.model.nodes import Flags, Floats, Indices
+
+Rows = NDArray[np.uint32]
+
+TASK = np.dtype(
+    [(name, np.int64) for name in ("start", "end", "depth", "parent", "branch", "seed")]
+    + [("share", np.float64)]
+)
+"""A node that is yet to be grown, whose items are `start` to `end` of the pool."""
+
+
+class Targets(NamedTuple):
+    """What is to be learned, by row of the table."""
+
+    y: Floats  # (n_rows, n_outputs); in classification one column of levels
+    weight: Floats
+    n_classes: int  # 0 in regression
+    n_seen_classes: int  # those with any weight
+    total_weight: float
+    unit: bool  # every item of every node weighs 1
+    wants_surrogates: Flags  # for each feature, whether splits on it get surrogates
+    x_log_x: Floats  # of the first whole numbers
+
+
+class Pool(NamedTuple):
+    """The items of all open nodes. A node's slice is replaced by those of its children.
+
+    Children that share rows take more room than their parent. They grow into the space after it,
+    which is free because the node that is grown next is always the last in the pool.
+    """
+
+    rows: Rows
+    weight: Floats
+    order: Entries  # (n_sorted, capacity)
+
+
+class Node(NamedTuple):
+    """The node that is being split."""
+
+    start: int
+    rows: Rows
+    weight: Floats
+    total: float  # its weight
+    width: int  # the classes that it holds, or the outputs of a regression
+    margin: float  # by how much a score must beat another
+    seed: int
+
+
+class Work(NamedTuple):
+    """One thread's scratch space."""
+
+    # For each item of the node:
+    label: Rows  # its class, counting only the classes at the node
+    residual: Floats  # weight times (target - the node's mean), for each output
+    score: Floats  # of the cut before this place in a sorted column
+    side: Indices  # the branch that it takes
+    vote: Floats  # its weight if the split sends it left, minus that if right, 0 if undecided
+    moved: Rows  # its number in its child
+    spare: Rows
+    # For each level of the column in hand, zero between uses:
+    count: Indices
+    bins: Floats
+    # For each of its levels that the node holds:
+    present: Indices
+    n_rows: Indices
+    sums: Floats  # the weight, then the weight of each class or the sum of each residual
+    key: Floats
+    ordering: Indices
+    # Such sums over several levels:
+    known: Floats
+    left: Floats
+    # For each branch:
+    branch_weight: Floats
+    branch_start: NDArray[np.int64]
+    cursor: NDArray[np.int64]
+    last_value: NDArray[np.int64]
+    # For each feature:
+    draw: Indices
+
+
+class Offers(NamedTuple):
+    """The best split, or surrogate, that each feature has at the node."""
+
+    merit: Floats  # NO_OFFER if it has none
+    threshold: Floats
+    flipped: Flags
+    gap_side: Indices  # the side that missing values are to take, or UNDECIDED
+    information: Floats  # C4.5's split information, times the node's weight
+    n_listed: Indices  # the levels that a nominal split lists, from `Columns.level_start` on
+    level: Indices
+    branch: Indices
+
+
+def new_work(columns: Columns, targets: Targets, capacity: int) -> tuple[Work, Offers]:
+    """Scratch space for nodes of up to `capacity` items."""
+    n_features, n_outputs = len(columns.nominal), targets.y.shape[1]
+    n_levels = int(columns.n_levels.max(initial=0)) + 3
+    stride = max(targets.n_classes, n_outputs, 2) + 1
+    work = Work(
+        label=np.empty(capacity, np.uint32),
+        residual=np.empty(capacity * n_outputs),
+        score=np.empty(capacity + 1),
+        side=np.empty(capacity, np.int32),
+        vote=np.empty(capacity),
+        moved=np.empty(capacity, np.uint32),
+        spare=np.empty(capacity + 1, np.uint32),
+        count=np.zeros(n_levels, np.int32),
+        bins=np.zeros(n_levels * stride),
+        present=np.empty(n_levels, np.int32),
+        n_rows=np.empty(n_levels, np.int32),
+        sums=np.empty(n_levels * stride),
+        key=np.empty(n_levels),
+        ordering=np.empty(n_levels, np.int32),
+        known=np.empty(stride),
+        left=np.empty(stride),
+        branch_weight=np.empty(n_levels),
+        branch_start=np.empty(n_levels, np.int64),
+        cursor=np.empty(n_levels, np.int64),
+        last_value=np.empty(n_levels, np.int64),
+        draw=np.empty(n_features, np.int32),
+    )
+    offers = Offers(
+        merit=np.empty(n_features),
+        threshold=np.empty(n_features),
+        flipped=np.empty(n_features, np.bool_),
+        gap_side=np.empty(n_features, np.int32),
+        information=np.empty(n_features),
+        n_listed=np.empty(n_features, np.int32),
+        level=np.empty(len(columns.level_value), np.int32),
+        branch=np.empty(len(columns.level_value), np.int32),
+    )
+    return work, offers

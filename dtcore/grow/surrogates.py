@@ -1,0 +1,143 @@
+"""CART's surrogates: the splits on other features that best mimic a node's own.
+
+An item's *vote* is its weight, negated if the split sends it right and 0 if the split cannot
+tell. A rule then agrees on half of all the weight that it covers, plus half of the votes that it
+sends left, less half of those that it sends right.
+"""
+
+from dtcore.grow.columns import NEW_VALUE, SHIFT, Columns
+from dtcore.grow.criteria import NO_OFFER, midpoint
+from dtcore.grow.offers import adopt, list_level, offer
+from dtcore.grow.rules import MAX_SURROGATES
+from dtcore.grow.search import NO_FEATURE, first_best
+from dtcore.grow.sorted_search import entries_of, threshold_at
+from dtcore.grow.state import Node, Offers, Pool, Work
+from dtcore.grow.tally import collect_levels
+from dtcore.jit import inline, step
+from dtcore.model.nodes import TIE, Nodes
+
+_MIN_SIDE = 2
+"""The voting rows that a surrogate must send each way."""
+
+
+@step
+def add_surrogates(
+    columns: Columns, pool: Pool, node: Node, work: Work, offers: Offers, nodes: Nodes, at: int
+) -> None:
+    """Append the surrogates of node `at`, whose split has filled `work.side` and `branch_weight`."""
+    n_idle = 0
+    for item in range(len(node.rows)):
+        side = work.side[item]
+        work.vote[item] = 0.0 if side < 0 else node.weight[item] * (1 - 2 * side)
+        n_idle += side < 0
+    if len(node.rows) - n_idle < 2 * _MIN_SIDE:
+        return
+    left, right = work.branch_weight[0], work.branch_weight[1]
+    total, majority = left + right, max(left, right)
+    bar = majority + max(TIE * (total - majority), 1e-14 * total)
+
+    own = nodes.feature[nodes.split_start[at]]
+    for feature in range(len(offers.merit)):
+        offers.merit[feature] = NO_OFFER
+        if feature == own:
+            continue
+        if columns.counted[feature]:
+            _mimic_counted(columns, node, work, offers, feature, n_idle)
+        else:
+            _mimic_sorted(columns, pool, node, work, offers, feature, bar)
+        agreeing = offers.merit[feature]
+        offers.merit[feature] = min(agreeing / total, 1.0) if agreeing > bar else NO_OFFER
+    for _ in range(MAX_SURROGATES):
+        feature = first_best(offers.merit, TIE)
+        if feature == NO_FEATURE:
+            break
+        adopt(columns, offers, feature, nodes, at)
+        offers.merit[feature] = NO_OFFER
+
+
+@inline
+def _mimic_sorted(
+    columns: Columns, pool: Pool, node: Node, work: Work, offers: Offers, feature: int, bar: float
+) -> None:
+    entries, gaps = entries_of(columns, pool, node, feature)
+    covered = work.branch_weight[0] + work.branch_weight[1]
+    balance = work.branch_weight[0] - work.branch_weight[1]
+    for at in range(len(gaps)):
+        vote = work.vote[gaps[at] >> SHIFT]
+        covered, balance = covered - abs(vote), balance - vote
+
+    first, last, n_low, n_high = 0, len(entries), 0, 0
+    while first < len(entries) and n_low < _MIN_SIDE:
+        n_low += work.vote[entries[first] >> SHIFT] != 0
+        first += 1
+    while last > 0 and n_high < _MIN_SIDE:
+        last -= 1
+        n_high += work.vote[entries[last] >> SHIFT] != 0
+    if first > last or n_low < _MIN_SIDE:
+        return
+
+    lead, bar, margin = -balance / 2, bar - covered / 2, TIE * node.total
+    best, best_lead = 0, 0.0
+    for at in range(last + 1):
+        if abs(lead) > bar and entries[at] & NEW_VALUE and at >= first:
+            best, best_lead, bar = at, lead, abs(lead) + margin
+        lead += work.vote[entries[at] >> SHIFT]
+    if best:
+        threshold = threshold_at(columns, node, feature, entries, best)
+        offer(offers, feature, covered / 2 + abs(best_lead), threshold)
+        offers.flipped[feature] = best_lead < 0
+
+
+@inline
+def _mimic_counted(
+    columns: Columns, node: Node, work: Work, offers: Offers, feature: int, n_idle: int
+) -> None:
+    codes, rows, gap = columns.codes[feature], node.rows, columns.n_levels[feature]
+    for item in range(len(rows)):
+        code = codes[rows[item]]
+        work.count[code] += 1
+        work.bins[code] += work.vote[item]
+    n_places = collect_levels(codes, rows, gap, work)
+    for place in range(n_places):
+        work.sums[place], work.bins[work.present[place]] = work.bins[work.present[place]], 0.0
+
+    covered = work.branch_weight[0] + work.branch_weight[1]
+    has_gaps = work.present[n_places - 1] == gap
+    if has_gaps or n_idle:
+        for place in range(n_places):
+            work.ordering[work.present[place]] = place
+        for item in range(len(rows)):
+            code = codes[rows[item]]
+            work.n_rows[work.ordering[code]] -= work.vote[item] == 0
+            covered -= abs(work.vote[item]) * (code == gap)
+        n_places -= has_gaps
+    balance, n_voting = 0.0, 0
+    for place in range(n_places):
+        balance += work.sums[place]
+        n_voting += work.n_rows[place]
+
+    margin, n_left, lead = TIE * node.total, 0, 0.0
+    if columns.nominal[feature]:
+        offer(offers, feature, NO_OFFER, 0.0)
+        for place in range(n_places):
+            if work.n_rows[place]:
+                votes = work.sums[place]
+                side = int((votes if abs(votes) > margin else balance) < -margin)
+                list_level(columns, offers, feature, work.present[place], side)
+                n_left += work.n_rows[place] * (1 - side)
+                lead += abs(votes) / 2
+        if min(n_left, n_voting - n_left) >= _MIN_SIDE:
+            offers.merit[feature] = covered / 2 + lead
+        return
+
+    lead, best, best_lead = -balance / 2, 0, 0.0
+    for place in range(n_places - 1):
+        lead += work.sums[place]
+        n_left += work.n_rows[place]
+        if abs(lead) > abs(best_lead) + margin and min(n_left, n_voting - n_left) >= _MIN_SIDE:
+            best, best_lead = place + 1, lead
+    if best:
+        values = columns.level_value[columns.level_start[feature] :]
+        threshold = midpoint(values[work.present[best - 1]], values[work.present[best]])
+        offer(offers, feature, covered / 2 + abs(best_lead), threshold)
+        offers.flipped[feature] = best_lead < 0

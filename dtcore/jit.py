@@ -1,0 +1,71 @@
+"""How kernels are compiled: every Numba flag, and where compiled code is kept.
+
+Kernels never allocate. Python makes their arrays, so Numba's reference counting is off, which
+makes passing a tuple of arrays free of atomic operations and halves the time to compile.
+"""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+from dtcore.model import walk
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_PACKAGE = Path(__file__).parent
+_SHARED_SOURCES = ("jit.py", "model/nodes.py", "model/walk.py")
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    folder = _cache_folder(Path(function.__code__.co_filename).parent)
+    config: Any = numba.config
+    usual, config.CACHE_DIR = config.CACHE_DIR, folder
+    try:
+        return cast(F, numba.njit(nogil=True, cache=folder is not None, **_FLAGS)(function))
+    finally:
+        config.CACHE_DIR = usual
+
+
+def step(function: F) -> F:
+    """Compile a function that only kernels call."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, **_FLAGS)(function))
+
+
+def inline(function: F) -> F:
+    """Compile a function into its callers, for one that runs too often to pay for a call."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function))
+
+
+# Kernels may call the walk's functions as they are.
+for _function in (walk.split_branch, walk.choose_branch):
+    register_jitable(forceinline=True, **_FLAGS)(_function)
+
+
+@cache
+def _cache_folder(package: Path) -> str | None:
+    """A writable folder for the kernels of one package, or None if there is none.
+
+    Numba notices a change only in a kernel's own file, not in the functions that it calls, so the
+    folder is named after all the sources that the package's kernels can reach.
+    """
+    sources = [*sorted(package.glob("*.py")), *(_PACKAGE / name for name in _SHARED_SOURCES)]
+    digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
+    for source in sources:
+        digest.update(source.read_bytes())
+    try:
+        home = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME")
+        folder = Path(home or Path.home() / ".cache", "dtserve", digest.hexdigest()[:16])
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except (OSError, RuntimeError):  # RuntimeError: this user has no home
+        return None
+    return str(folder)

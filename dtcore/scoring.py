@@ -1,0 +1,42 @@
+"""How good a tree's answers are."""
+
+import numpy as np
+
+from dtcore.model.nodes import Floats
+from dtcore.route import Answers
+
+LEAST_PROBABILITY = 1e-6
+"""Log loss takes any smaller probability as this, since a pure leaf says 0."""
+
+
+def row_losses(answers: Answers, y: Floats) -> dict[str, Floats]:
+    """The terms that scores are averaged from, for each row. `y` holds numbers or levels."""
+    values = answers.values()
+    if not answers.tree.classes:
+        return {"error": values[:, 0] - y}
+    given = values[np.arange(len(y)), y.astype(np.intp)]
+    return {
+        "accuracy": 1.0 * (answers.classes() == y),
+        "brier": np.einsum("ij,ij->i", values, values) - 2 * given + 1,
+        "log_loss": -np.log(given.clip(min=LEAST_PROBABILITY)),
+    }
+
+
+def scores(losses: dict[str, Floats], y: Floats, weight: Floats) -> dict[str, float]:
+    """Weighted scores from `row_losses`, which may be pooled from several trees."""
+
+    def mean(terms: Floats) -> float:
+        return float(np.average(terms, weights=weight))
+
+    if "error" not in losses:
+        commonest = np.bincount(y.astype(np.intp), weight).max() / weight.sum()
+        return {name: mean(terms) for name, terms in losses.items()} | {
+            "baseline_accuracy": float(commonest)
+        }
+    squared, variance = mean(losses["error"] ** 2), mean((y - mean(y)) ** 2)
+    return {
+        "r2": 1 - squared / variance if variance else float(squared == 0),
+        "rmse": squared**0.5,
+        "mae": mean(np.abs(losses["error"])),
+        "baseline_rmse": variance**0.5,
+    }
