@@ -1,0 +1,27 @@
+"""The app factory."""
+
+from typing import Any
+
+from flask import Flask
+
+from dtcore.store import Store
+from dtserve.errors import register_handlers
+from dtserve.lean import LeanFlask
+from dtserve.registry import Registry
+from dtserve.settings import Settings
+from dtserve.views import health, models, predict
+
+
+def create_app(settings: Settings | None = None, **given: Any) -> Flask:
+    """A WSGI app with the store's live versions loaded.
+
+    Without `settings`, each one comes from its keyword or else its `DTSERVE_*` variable.
+    """
+    settings = settings or Settings.of(**given)
+    registry = Registry(Store(settings.store), settings)
+    app = LeanFlask("dtserve")
+    register_handlers(app)
+    app.register_blueprint(predict.blueprint(registry, settings))
+    app.register_blueprint(models.blueprint(registry))
+    app.register_blueprint(health.blueprint(registry))
+    return app

@@ -1,0 +1,82 @@
+"""Refusals, and the one JSON shape that they all have."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from flask import Flask, Response, request
+from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
+
+from dtcore.errors import quote
+from dtserve.lean import JsonResponse
+
+MOST_DETAILS = 100
+_LONGEST_KEY = 200
+
+STATUSES = {
+    "bad_request": 400,
+    "invalid_json": 400,
+    "not_found": 404,
+    "unknown_model": 404,
+    "unknown_version": 404,
+    "unavailable_version": 404,
+    "method_not_allowed": 405,
+    "body_too_large": 413,
+    "too_many_rows": 413,
+    "answer_too_large": 413,
+    "invalid_request": 422,
+    "invalid_features": 422,
+    "internal_error": 500,
+    "not_ready": 503,
+}
+
+
+class ApiError(Exception):
+    """A request that is not answered.
+
+    Attributes:
+        code: A key of STATUSES.
+        about: Further keys of the error, such as the `model` and `version` that were used.
+    """
+
+    def __init__(
+        self, code: str, message: str, details: Iterable[dict[str, Any]] = (), **about: object
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.details = list(islice(details, MOST_DETAILS))
+        self.about = about
+
+    def body(self) -> dict[str, Any]:
+        error = {"code": self.code, "message": str(self), **self.about, "details": self.details}
+        return {"error": error}
+
+    def response(self) -> Response:
+        return JsonResponse(self.body(), STATUSES[self.code])
+
+
+def register_handlers(app: Flask) -> None:
+    app.register_error_handler(ApiError, ApiError.response)
+    app.register_error_handler(HTTPException, _from_werkzeug)
+
+
+def _from_werkzeug(error: HTTPException) -> Response:
+    """Also gets any uncaught exception, as a 500, once Flask has logged it."""
+    path = quote(request.path)
+    if isinstance(error, NotFound):
+        message = f"There is no route {path}. Try POST /predict or GET /models."
+        return ApiError("not_found", message).response()
+    if isinstance(error, MethodNotAllowed):
+        allowed = ", ".join(sorted(error.valid_methods or ()))
+        message = f"{path} does not take {quote(request.method)}. It takes {allowed}."
+        response = ApiError("method_not_allowed", message).response()
+        response.headers["Allow"] = allowed
+        return response
+    if error.code == 500:
+        return ApiError("internal_error", "The service failed. Its log has the cause.").response()
+    return ApiError("bad_request", error.description or error.name).response()
+
+
+def cut(key: str) -> str:
+    """A key that a caller made up, short enough to echo."""
+    return key if len(key) <= _LONGEST_KEY else key[:_LONGEST_KEY] + "..."

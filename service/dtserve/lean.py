@@ -1,0 +1,86 @@
+"""Flask without the work that this service has no use for, which is half of a prediction's time.
+
+Views, blueprints, hooks, error handlers and the test client all work as usual.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property, lru_cache
+from http import HTTPStatus
+from typing import Any
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+import orjson
+from flask import Flask, Request, Response
+from flask.sessions import NullSession, SessionInterface
+from werkzeug.datastructures import Headers
+from werkzeug.routing import MapAdapter
+
+_STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
+_JSON_HEADER = ("Content-Type", "application/json")
+_LONGEST_CACHED_PATH = 300
+
+
+class JsonResponse(Response):
+    """A JSON body. Werkzeug's header objects are built only if something asks for them."""
+
+    def __init__(self, content: object, status: int = 200) -> None:
+        body = content if isinstance(content, bytes) else orjson.dumps(content)
+        self.response = [body]
+        self.direct_passthrough = False
+        self._status, self._status_code = _STATUS_LINES[status], status
+        self._on_close = []
+        self._plain_headers = [_JSON_HEADER, ("Content-Length", str(len(body)))]
+
+    @cached_property
+    def headers(self) -> Headers:  # type: ignore[override]
+        return Headers(self._plain_headers)
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if "headers" in self.__dict__ or self._on_close or environ["REQUEST_METHOD"] == "HEAD":
+            return super().__call__(environ, start_response)
+        start_response(self._status, self._plain_headers)
+        return self.response  # type: ignore[return-value]
+
+
+class _NoSessions(SessionInterface):
+    _session = NullSession()
+
+    def open_session(self, app: Flask, request: Request) -> NullSession:
+        return self._session
+
+
+class _Route(MapAdapter):
+    """One method and path, which is matched once."""
+
+    def match(self, *args: Any, **kwargs: Any) -> Any:
+        if args or kwargs != {"return_rule": True}:
+            return super().match(*args, **kwargs)
+        rule, view_args = self._matched
+        return rule, dict(view_args)
+
+    @cached_property
+    def _matched(self) -> Any:
+        return super().match(return_rule=True)
+
+
+class LeanFlask(Flask):
+    """An app with no sessions, no async views, no redirects and no routing by host."""
+
+    session_interface = _NoSessions()
+
+    def __init__(self, import_name: str) -> None:
+        super().__init__(import_name, static_folder=None)
+        self.url_map.merge_slashes = False
+        self._cached_route = lru_cache(maxsize=256)(self._route)
+
+    def create_url_adapter(self, request: Request | None) -> MapAdapter | None:
+        if request is None:
+            return None
+        route = self._cached_route if len(request.path) <= _LONGEST_CACHED_PATH else self._route
+        return route(request.method, request.path)
+
+    def ensure_sync(self, func: Callable[..., Any]) -> Callable[..., Any]:
+        return func
+
+    def _route(self, method: str, path: str) -> _Route:
+        return _Route(self.url_map, "", "/", "", "http", path, method)

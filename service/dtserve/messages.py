@@ -1,0 +1,54 @@
+"""What every view reads from a request: its JSON body and its id."""
+
+from codecs import BOM_UTF8
+from random import getrandbits
+from typing import Any
+from wsgiref.types import WSGIEnvironment
+
+import orjson
+from gunicorn.http.errors import ParseException
+
+from dtserve.errors import ApiError
+
+_LONGEST_ID = 256
+_NOT_FINITE = ("NaN", "nan", "Infinity", "-Infinity", "inf", "-inf")
+
+
+def read_json(environ: WSGIEnvironment, limit: int) -> Any:
+    """The body as JSON, whatever its Content-Type says."""
+    try:
+        return orjson.loads(read_body(environ, limit).removeprefix(BOM_UTF8))
+    except orjson.JSONDecodeError as error:
+        cause = error.msg
+        if "infinity" in cause or error.doc.startswith(_NOT_FINITE, error.pos):
+            cause = "numbers must be finite. Send null for a missing value"
+        raise ApiError(
+            "invalid_json",
+            f"The body is not JSON (line {error.lineno}, column {error.colno}): {cause}.",
+        ) from None
+
+
+def read_body(environ: WSGIEnvironment, limit: int) -> bytes:
+    """The whole body. Werkzeug's own limit would cut a chunked one short without a word."""
+    stated = environ.get("CONTENT_LENGTH")
+    # Without a stated length, one byte more than is allowed shows whether there is too much.
+    size = int(stated) if stated else limit + 1 if environ.get("wsgi.input_terminated") else 0
+    try:
+        body: bytes = environ["wsgi.input"].read(size) if not stated or size <= limit else b""
+    except (OSError, ParseException):
+        raise ApiError("bad_request", "The body was cut short or wrongly chunked.") from None
+    if (size if stated else len(body)) > limit:
+        raise ApiError(
+            "body_too_large",
+            f"The body is larger than {limit:,} bytes. Send fewer rows, or raise --max-body-bytes.",
+        )
+    if stated and len(body) < size:
+        raise ApiError("bad_request", "The body is shorter than its Content-Length.")
+    return body
+
+
+def request_id(environ: WSGIEnvironment) -> str:
+    """The caller's X-Request-ID, or a new one."""
+    if sent := environ.get("HTTP_X_REQUEST_ID"):
+        return str(sent[:_LONGEST_ID].encode("latin-1", "replace").decode(errors="replace"))
+    return f"{getrandbits(128):032x}"

@@ -1,0 +1,6 @@
+"""Which version of which model answers a request. Workers share nothing but the store."""
+
+from dtserve.registry.registry import Registry
+from dtserve.registry.tracker import Tracker
+
+__all__ = ["Registry", "Tracker"]

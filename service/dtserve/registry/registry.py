@@ -1,0 +1,103 @@
+"""Every model of a store."""
+
+import threading
+from contextlib import suppress
+
+from dtcore.errors import DtcoreError, quote, suggest
+from dtcore.store import Store
+from dtserve.errors import ApiError
+from dtserve.loop import leave_loop
+from dtserve.registry.problems import Problems
+from dtserve.registry.tracker import Tracker
+from dtserve.registry.watcher import watch
+from dtserve.served import Served
+from dtserve.settings import Settings
+
+
+class Registry:
+    """Loads the store's live versions, and keeps up with it from then on."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._settings = settings
+        self._problems = Problems(store)
+        self._lock = threading.Lock()
+        self._trackers: dict[str, Tracker] = {}  # replaced, never changed: readers need no lock
+        self._default = settings.default_model
+        self._discover()
+        for tracker in self._trackers.values():
+            with suppress(ApiError):
+                tracker.find(None)
+        watch(self.scan)
+
+    def find(self, name: str | None, version: int | None = None) -> Served:
+        """The version that answers a request. Left out, the default model and the live version."""
+        return self.tracker(name).find(version)
+
+    def tracker(self, name: str | None) -> Tracker:
+        if found := self._known(name):
+            return found
+        leave_loop()
+        self._discover()  # it may have been published just now
+        if found := self._known(name):
+            return found
+        wanted = self._default if name is None else name
+        if wanted is None:
+            raise self._nothing_to_serve()
+        hint = suggest(wanted, self._trackers) or " GET /models lists them."
+        raise ApiError("unknown_model", f"There is no model {quote(wanted)}.{hint}")
+
+    def trackers(self) -> list[Tracker]:
+        """One for each model, sorted by name."""
+        return list(self._trackers.values())
+
+    @property
+    def default(self) -> str | None:
+        """The model for requests that name none."""
+        return self._default
+
+    def problems(self) -> list[dict[str, str | None]]:
+        parts = [self._problems, *(tracker.problems for tracker in self.trackers())]
+        return [problem for part in parts for problem in part.listed()]
+
+    def require_ready(self) -> None:
+        """Raise unless some model can answer."""
+        if not self._is_ready():
+            self.scan()
+            if not self._is_ready():
+                raise self._nothing_to_serve()
+
+    def scan(self) -> None:
+        """Catch up with everything in the store."""
+        leave_loop()
+        self._discover()
+        for tracker in self.trackers():
+            tracker.refresh()
+
+    def _known(self, name: str | None) -> Tracker | None:
+        return self._trackers.get((self._default or "") if name is None else name)
+
+    def _is_ready(self) -> bool:
+        return any(tracker.live for tracker in self.trackers())
+
+    def _discover(self) -> None:
+        """Track each name in the store, and each that has left it but is still being served."""
+        with self._lock:
+            try:
+                names = set(self._store.names())
+            except DtcoreError as error:
+                self._problems.replace({None: str(error)})
+                return
+            self._problems.replace({})
+            names.update(tracker.name for tracker in self.trackers() if tracker.live)
+            self._trackers = {
+                name: self._trackers.get(name) or Tracker(self._store, name, self._settings.strict)
+                for name in sorted(names)
+            }
+            oldest = min(self.trackers(), key=lambda tracker: tracker.created, default=None)
+            self._default = self._settings.default_model or (oldest.name if oldest else None)
+
+    def _nothing_to_serve(self) -> ApiError:
+        problems = self.problems()
+        reason = problems[0]["message"] if problems else "Publish one with `dtcore train`."
+        return ApiError("not_ready", f"No model can answer yet. {reason}", problems)

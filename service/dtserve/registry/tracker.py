@@ -1,0 +1,144 @@
+"""Follows one model in the store."""
+
+import logging
+import threading
+from collections.abc import Hashable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from dtcore.errors import DtcoreError, quote
+from dtcore.store import NotFoundError, State, Store, policy
+from dtserve.errors import ApiError
+from dtserve.loop import leave_loop
+from dtserve.registry.problems import Problems
+from dtserve.registry.shelf import Shelf
+from dtserve.served import Served
+
+_MOST_PINNED = 4
+
+_log = logging.getLogger(__name__)
+
+
+class Tracker:
+    """What one name serves. No fault in the store takes away a version that is being served.
+
+    Attributes:
+        live: None until a version has loaded. A swap replaces this one reference.
+        state: The last look at the store that succeeded.
+        created: When the model's first version was stored.
+    """
+
+    def __init__(self, store: Store, name: str, strict: bool) -> None:
+        self.name = name
+        self.live: Served | None = None
+        self.state: State | None = None
+        self.created = datetime.max.replace(tzinfo=UTC)
+        self.problems = Problems(store, name)
+        self._store = store
+        self._shelf = Shelf(store, strict)
+        self._pinned: dict[int, Served] = {}  # oldest first; replaced, never changed
+        self._lock = threading.Lock()
+        self._token: Hashable = object()  # the pointer's probe, when `live` was chosen
+        self._had_pointer = False
+        with suppress(DtcoreError):
+            self.created = store.created(name)
+
+    def find(self, version: int | None) -> Served:
+        """A version, by default the live one, as of every promotion and rollback until now."""
+        if self._store.probe(self.name) != self._token or self.live is None:
+            leave_loop()
+            with self._lock:
+                if self._store.probe(self.name) != self._token or self.live is None:
+                    self._follow(look_ahead=False)
+        live = self.live
+        if live and version in (None, live.version):
+            return live
+        if version is None or self.state is None:
+            message = f"No version of {quote(self.name)} can answer.{self.problems.reason()}"
+            raise ApiError("not_ready", message, model=self.name)
+        return self._pinned.get(version) or self._pin(self.state, version)
+
+    def refresh(self) -> None:
+        """Catch up with the store, and load the versions that are likely to be live next."""
+        with self._lock:
+            self._follow(look_ahead=True)
+
+    def _follow(self, look_ahead: bool) -> None:
+        token = self._store.probe(self.name)
+        faults: dict[int | None, str] = {}  # by version; None is the pointer
+        try:
+            state = self._look(token)
+        except DtcoreError as error:
+            self._had_pointer |= not isinstance(error, NotFoundError)
+            self._token = token
+            self.problems.replace({None: str(error)})
+            return
+        if self._had_pointer and not state.pointer:
+            faults[None] = f"The pointer {self._store.file(self.name)} has gone."
+        tried = self._choose(state, faults)
+        self._unpin_replaced(state)
+        self.state = state
+        self._token = token  # last, so that a request that sees it also sees the new version
+        if look_ahead:
+            ahead = state.versions[-1:] + (state.pointer.previous[:1] if state.pointer else ())
+            for version in set(ahead).intersection(state.versions):
+                self._try(state, version, faults)
+            self._shelf.keep_only({*tried, *ahead})
+        self.problems.replace(faults, complete=look_ahead)
+
+    def _look(self, token: Hashable) -> State:
+        known = self.state
+        if known and known.pointer and token == self._token and not self.problems.listed():
+            # A pointer holds the whole history, so parse it only when it has changed.
+            return replace(known, versions=tuple(self._store.versions(self.name)))
+        return self._store.state(self.name)
+
+    def _choose(self, state: State, faults: dict[int | None, str]) -> list[int]:
+        """Make the right version live, if it loads. Returns the versions that were tried."""
+        if self.live:
+            serving = self.live.version
+            choices = policy.swap_choices(state, serving, had_pointer=self._had_pointer)
+            choices += () if self._had_pointer or state.pointer else (serving,)
+        else:
+            lost_pointer = self._had_pointer and not state.pointer
+            choices = () if lost_pointer else policy.start_choices(state)
+        self._had_pointer |= state.pointer is not None
+        tried = []
+        for version in choices:
+            tried.append(version)
+            if served := self._try(state, version, faults):
+                if served is not self.live:
+                    _log.info("Serving version %d of %s", version, self.name)
+                self.live = served
+                break
+        return tried
+
+    def _try(self, state: State, version: int, faults: dict[int | None, str]) -> Served | None:
+        try:
+            return self._shelf.load(state, version)
+        except DtcoreError as error:
+            faults[version] = str(error)
+            return None
+
+    def _unpin_replaced(self, state: State) -> None:
+        """A name that was removed and trained anew uses the old numbers for other trees."""
+        if state.pointer and state.pointer.created != self.created:
+            self.created, self._pinned = state.pointer.created, {}
+
+    def _pin(self, state: State, version: int) -> Served:
+        leave_loop()
+        try:
+            if version not in state.versions:  # it may have been published just now
+                state = replace(state, versions=tuple(self._store.versions(self.name)))
+            if version not in state.versions:
+                raise NotFoundError(
+                    f"Model {quote(self.name)} has no version {version}. "
+                    f"GET /models/{self.name} lists its versions."
+                )
+            served = self._shelf.load(state, version)
+        except DtcoreError as error:
+            code = "unknown_version" if isinstance(error, NotFoundError) else "unavailable_version"
+            raise ApiError(code, self.problems.public(str(error)), model=self.name) from None
+        self._pinned = dict([*self._pinned.items(), (version, served)][-_MOST_PINNED:])
+        return served

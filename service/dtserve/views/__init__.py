@@ -1,0 +1,1 @@
+"""The routes. Each module makes a blueprint of thin views over the registry."""

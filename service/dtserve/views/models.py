@@ -1,0 +1,76 @@
+"""What the service has to offer: GET /models and below."""
+
+import re
+
+from flask import Blueprint, Response, request
+
+from dtcore.errors import quote
+from dtcore.model import format
+from dtcore.model.answers import Json
+from dtcore.model.tree import Tree
+from dtserve.errors import ApiError
+from dtserve.lean import JsonResponse
+from dtserve.loop import leave_loop
+from dtserve.registry import Registry, Tracker
+
+
+def blueprint(registry: Registry) -> Blueprint:
+    routes = Blueprint("models", __name__)
+    routes.before_request(leave_loop)  # each of these reads the store or a whole tree
+
+    @routes.get("/models")
+    def listing() -> Response:
+        registry.scan()
+        models = [
+            _release(tracker) | {"task": tracker.live and tracker.live.tree.task}
+            for tracker in registry.trackers()
+        ]
+        problems = registry.problems()
+        return JsonResponse({"models": models, "default": registry.default, "problems": problems})
+
+    @routes.get("/models/<name>")
+    def model(name: str) -> Response:
+        tracker = registry.tracker(name)
+        tracker.refresh()
+        served = tracker.find(_version_asked_for())
+        return JsonResponse(_release(tracker) | {"version": served.version} | _about(served.tree))
+
+    @routes.get("/models/<name>/tree")
+    def tree(name: str) -> Response:
+        return JsonResponse(format.dumps(registry.find(name, _version_asked_for()).tree))
+
+    return routes
+
+
+def _version_asked_for() -> int | None:
+    text = request.args.get("version")
+    if text is not None and not re.fullmatch("-?[0-9]{1,20}", text):
+        raise ApiError("invalid_request", f"'version' must be a whole number, not {quote(text)}.")
+    return None if text is None else int(text)
+
+
+def _release(tracker: Tracker) -> Json:
+    return {
+        "name": tracker.name,
+        "live": tracker.live and tracker.live.version,
+        "versions": tracker.state.versions if tracker.state else [],
+    }
+
+
+def _about(tree: Tree) -> Json:
+    return {
+        "task": tree.task,
+        "target": tree.target.name,
+        "classes": tree.classes or None,
+        "algorithm": tree.provenance.algorithm,
+        "rows": tree.provenance.rows,
+        "leaves": tree.n_leaves,
+        "depth": tree.depth,
+        "scores": tree.provenance.scores,
+        "importances": tree.importances,
+        "features": [feature.summary() for feature in tree.features],
+        "example": {
+            feature.name: None if feature.typical is None else feature.decode(feature.typical)
+            for feature in tree.features
+        },
+    }

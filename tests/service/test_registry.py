@@ -1,0 +1,155 @@
+"""What is served as the store changes, also in ways that it should not."""
+
+import gc
+import shutil
+
+import pytest
+
+from dtcore.model import format
+from dtcore.store import Store
+from dtserve.served import Served
+from tests import trees
+from tests.server import wait_for
+
+
+@pytest.fixture
+def store(tmp_path):
+    """Versions 1 to 3 of `m`. Version 2 is live, after 1."""
+    store = Store(tmp_path)
+    for mark in (1, 2, 3):
+        store.publish(trees.marked(mark), "m", promote=mark < 3)
+    return store
+
+
+def ask(client, **more):
+    """The mark of the tree that answered, or the error's code."""
+    answer = client.post("/predict", json={"features": {"x": 1}} | more).json
+    return answer["error"]["code"] if "error" in answer else answer["prediction"]
+
+
+def problem_files(client):
+    return [problem["file"] for problem in client.get("/models").json["problems"]]
+
+
+def copy_in(folder, version, mark=None, share=1.0):
+    data = format.dumps(trees.marked(mark or version))
+    folder.mkdir(exist_ok=True)
+    (folder / f"{version}.json").write_bytes(data[: int(len(data) * share)])
+
+
+def test_only_a_promotion_or_rollback_changes_the_answer_and_at_once(store, client):
+    store.publish(trees.marked(4), "m")
+    assert (ask(client), ask(client, version=4), ask(client, version=1)) == (2, 4, 1)
+    store.promote("m", 4)
+    assert ask(client) == 4
+    store.rollback("m")
+    assert ask(client) == 2
+
+
+def test_an_empty_store_is_not_ready_until_a_model_is_published(tmp_path, start):
+    client = start()
+    assert client.get("/health/live").status_code == 200
+    assert (client.get("/health/ready").status_code, ask(client)) == (503, "not_ready")
+    Store(tmp_path).publish(trees.marked(1), "m")
+    assert (ask(client), client.get("/health/ready").status_code) == (1, 200)
+
+
+def test_the_default_model_is_the_oldest_unless_it_is_set(store, client, start):
+    store.publish(trees.marked(7), "a")
+    assert (ask(client, model="a"), ask(client), ask(start())) == (7, 2, 2)
+    assert ask(start(default_model="a")) == 7
+    assert ask(start(default_model="absent")) == "unknown_model"
+
+
+def test_a_broken_default_model_is_not_replaced_by_another(store, tmp_path, start):
+    store.publish(trees.marked(7), "a")
+    for version in (1, 2):
+        (tmp_path / f"m/{version}.json").write_text("{")
+    client = start()
+    assert (ask(client), ask(client, model="a")) == ("not_ready", 7)
+
+
+def test_a_file_goes_live_when_its_copy_is_whole(tmp_path, start, caplog):
+    copy_in(tmp_path / "m", 9)
+    client = start()
+    for share in (0, 0.5):
+        copy_in(tmp_path / "m", 10, share=share)
+        assert (problem_files(client), ask(client)) == (["m/10.json"], 9)
+    assert caplog.text.count(str(tmp_path / "m/10.json")) == 1
+    copy_in(tmp_path / "m", 10)
+    wait_for(lambda: ask(client) == 10)
+    assert problem_files(client) == []
+
+
+def test_without_a_pointer_a_replaced_file_is_served_and_a_lost_one_kept(tmp_path, start):
+    copy_in(tmp_path / "m", 1)
+    copy_in(tmp_path / "m", 2)
+    client = start()
+    copy_in(tmp_path / "m", 2, mark=20)
+    assert (problem_files(client), ask(client)) == ([], 20)
+    (tmp_path / "m/2.json").unlink()
+    assert (problem_files(client), ask(client)) == (["m/2.json"], 20)
+
+
+@pytest.mark.parametrize(
+    ("file", "harm"),
+    [
+        ("m/live.json", lambda path: path.write_text("{")),
+        ("m/live.json", lambda path: path.unlink()),
+        ("m/2.json", lambda path: path.write_text("{")),
+        ("m/2.json", lambda path: path.unlink()),
+        ("m/2.json", lambda path: copy_in(path.parent, 2, mark=20)),
+        ("m/3.json", lambda path: path.write_text("")),
+        ("m/live.json", lambda path: shutil.rmtree(path.parent)),
+        ("m/live.json", lambda path: shutil.rmtree(path.parent.parent)),
+    ],
+)
+def test_harm_to_the_store_is_reported_and_changes_no_answer(
+    client, tmp_path, tmp_path_factory, file, harm
+):
+    backup = shutil.copytree(tmp_path, tmp_path_factory.mktemp("backup") / "store")
+    assert ask(client, version=1) == 1
+    harm(tmp_path / file)
+    assert (ask(client), problem_files(client), ask(client)) == (2, [file], 2)
+    assert ask(client, version=1) == 1
+    assert client.get("/health/ready").status_code == 200
+    assert str(tmp_path) not in client.get("/models").text
+    shutil.copytree(backup, tmp_path, dirs_exist_ok=True)
+    assert (problem_files(client), ask(client)) == ([], 2)
+
+
+def test_at_start_a_broken_live_file_falls_back_to_where_rollback_would_go(store, tmp_path, start):
+    (tmp_path / "m/2.json").write_text("{")
+    client = start()
+    assert (ask(client), problem_files(client)) == (1, ["m/2.json"])
+    assert ask(client, version=2) == "unavailable_version"
+    copy_in(tmp_path / "m", 2)
+    wait_for(lambda: ask(client) == 2)
+
+
+def test_at_start_an_unreadable_pointer_serves_nothing(store, tmp_path, start):
+    (tmp_path / "m/live.json").write_text("")
+    client = start()
+    assert (ask(client), ask(client, version=3)) == ("not_ready", "not_ready")
+    assert "m/live.json" in client.get("/health/ready").json["error"]["message"]
+    store.promote("m", 1, force=True)
+    assert ask(client) == 1
+
+
+def test_a_name_that_is_removed_and_trained_anew_forgets_its_old_trees(store, client, tmp_path):
+    assert (ask(client, version=1), ask(client, version=3)) == (1, 3)
+    shutil.rmtree(tmp_path / "m")
+    store.publish(trees.marked(10), "m")
+    assert (ask(client), ask(client, version=3)) == (10, "unknown_version")
+
+
+def test_retired_and_pinned_versions_are_freed(store, start):
+    for mark in range(1, 31):
+        store.publish(trees.marked(mark), "many")
+    client = start(default_model="many")
+    for version in range(1, 31):
+        store.promote("many", version)
+        assert (ask(client), ask(client, version=31 - version)) == (version, 31 - version)
+    client.get("/models")
+    gc.collect()
+    assert sum(type(each) is Served and each.name == "many" for each in gc.get_objects()) <= 7
