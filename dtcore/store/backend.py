@@ -26,7 +26,7 @@ class Backend(Protocol):
         """The names in a folder, in any order; none if there is no such folder."""
 
     def modified(self, folder: str, file: str) -> datetime | None:
-        """When a file was written; None if there is no such file."""
+        """When a file was written; None if that cannot be told."""
 
     def read(self, folder: str, file: str, limit: int) -> bytes | None:
         """A file's content, cut off somewhere past `limit` bytes; None if there is no such file."""

@@ -17,6 +17,7 @@ _LOCK_FILE = ".lock"
 _LOCK_SECONDS = 30.0
 # Without O_NONBLOCK, a named pipe in a file's place would hang its reader.
 _READ = os.O_RDONLY | os.O_NONBLOCK
+_ABSENT = (FileNotFoundError, NotADirectoryError)
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOSYS, errno.ENOTSUP)
 
 
@@ -25,7 +26,9 @@ class LocalBackend:
 
     def __init__(self, root: str) -> None:
         # Links are not resolved: a deployment may switch one while a server runs.
-        self._root = Path(os.path.expanduser(root)).absolute()  # noqa: PTH111 (never raises)
+        self._root = Path(root).absolute()
+        with suppress(RuntimeError):  # "~x" is a plain name unless x is a user
+            self._root = Path(root).expanduser().absolute()
         self.location = str(self._root)
 
     def locate(self, folder: str, file: str) -> str:
@@ -33,30 +36,32 @@ class LocalBackend:
 
     def folders(self) -> list[str]:
         with _reporting("read the store", self._root), suppress(FileNotFoundError):
-            return [path.name for path in self._root.iterdir() if os.path.isdir(path)]  # noqa: PTH112
+            return _names_in(self._root, folders=True)
         return []
 
     def files(self, folder: str) -> list[str]:
         path = self._root / folder
-        with _reporting("read", path), suppress(FileNotFoundError, NotADirectoryError):
-            with os.scandir(path) as entries:
-                return [entry.name for entry in entries if not entry.is_dir()]
+        with _reporting("read", path), suppress(*_ABSENT):
+            return _names_in(path, folders=False)
         return []
 
     def modified(self, folder: str, file: str) -> datetime | None:
         path = self._root / folder / file
-        with _reporting("read", path), suppress(FileNotFoundError):
+        with suppress(OSError):
             return datetime.fromtimestamp(path.stat().st_mtime, UTC)
         return None
 
     def read(self, folder: str, file: str, limit: int) -> bytes | None:
         path = self._root / folder / file
-        with _reporting("read", path), suppress(FileNotFoundError, NotADirectoryError):
-            with _opened(path, _READ) as handle, open(handle, "rb", closefd=False) as stream:
+        with _reporting("read", path):
+            with suppress(*_ABSENT), _opened(path, _READ) as handle:
                 status = os.fstat(handle)
                 if not stat.S_ISREG(status.st_mode):
                     raise StoreError(f"Cannot read {path}: it is not a regular file.")
-                return stream.read(min(status.st_size, limit) + 1)
+                with open(handle, "rb", closefd=False) as stream:
+                    return stream.read(min(status.st_size, limit) + 1)
+            if path.is_symlink():
+                raise StoreError(f"Cannot read {path}: it is a link that leads nowhere.")
         return None
 
     def create(self, folder: str, file: str, data: bytes) -> bool:
@@ -101,6 +106,17 @@ def _opened(path: Path, flags: int) -> Iterator[int]:
         yield handle
     finally:
         os.close(handle)
+
+
+def _names_in(folder: Path, *, folders: bool) -> list[str]:
+    with os.scandir(folder) as entries:
+        return [entry.name for entry in entries if _is_folder(entry) == folders]
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    with suppress(OSError):  # one bad link must not hide its neighbours
+        return entry.is_dir()
+    return False
 
 
 def _sync(folder: Path) -> None:

@@ -158,7 +158,7 @@ class Store(StoreReader):
 
     def _adopted(self, state: State) -> Pointer | None:
         live, _ = self.first_that_loads(state, policy.live_choices(state))
-        return live and Pointer.first(_event("adopt", live), self._created(state))
+        return Pointer.first(_event("adopt", live), self._created(state)) if live else None
 
     def _releasable(self, state: State, version: int) -> Version:
         try:
@@ -179,9 +179,12 @@ class Store(StoreReader):
         return min(now, self._first_written(state.name)) if state.versions else now
 
     def _commit(self, name: str, old: bytes | None, new: Pointer) -> bool:
+        data = pointer.dumps(new)
+        if len(data) > pointer.MAX_BYTES:
+            raise StoreError(f"{self.file(name)} is full. Move the oldest history out of it.")
         if old is None:
-            return self._backend.create(name, POINTER_FILE, pointer.dumps(new))
-        return self._backend.swap(name, POINTER_FILE, old, pointer.dumps(new))
+            return self._backend.create(name, POINTER_FILE, data)
+        return self._backend.swap(name, POINTER_FILE, old, data)
 
 
 def _event(action: str, version: Version) -> Event:

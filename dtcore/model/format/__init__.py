@@ -5,7 +5,7 @@ is safe to walk or a ModelError.
 """
 
 from codecs import BOM_UTF8
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -45,7 +45,7 @@ def loads(data: bytes) -> Tree:
     if not data:
         raise ModelError("The file is empty.")
     try:
-        return _read_by_line(data) or _read_whole(data)
+        return _read_by_line(data) or _read(orjson.loads(data))
     except orjson.JSONDecodeError as error:
         raise ModelError(f"The file is cut short or is not JSON in UTF-8: {error}.") from None
 
@@ -94,14 +94,17 @@ def _read_by_line(data: bytes) -> Tree | None:
         return None
     try:
         header = orjson.loads(data[:start] + b'"nodes": []}')
-        lines = data[start + len(_NODES_OPEN) : -len(_NODES_CLOSE)].split(_BETWEEN)
+        lines = _lines(data, start + len(_NODES_OPEN), len(data) - len(_NODES_CLOSE))
         return _read(header, map(orjson.loads, lines))
     except orjson.JSONDecodeError:
         return None
 
 
-def _read_whole(data: bytes) -> Tree:
-    return _read(orjson.loads(data))
+def _lines(data: bytes, start: int, end: int) -> Iterator[bytes]:
+    while (stop := data.find(_BETWEEN, start, end)) >= 0:
+        yield data[start:stop]
+        start = stop + len(_BETWEEN)
+    yield data[start:end]
 
 
 def _read(document: Any, entries: Iterable[Any] = ()) -> Tree:

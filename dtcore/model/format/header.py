@@ -96,16 +96,15 @@ def _read_feature(entry: Any, place: str) -> Feature:
             decimal_mark=fields.choice("decimal_mark", (".", ","), None),
             date_order=fields.choice("date_order", ("ymd", "dmy", "mdy"), None),
         )
-        low, high, typical = (
-            read_value(fields, key, feature) if key in fields else None
-            for key in ("min", "max", "typical")
-        )
+        if not feature.nominal and ("min" in fields or "max" in fields):
+            low, high = (read_value(fields, key, feature) for key in ("min", "max"))
+            if low > high:
+                raise ModelError("'min' is above 'max'.")
+            feature = replace(feature, low=low, high=high)
+        if "typical" in fields:
+            feature = replace(feature, typical=read_value(fields, "typical", feature))
         fields.finish()
-        if (low is None) != (high is None):
-            raise ModelError("'min' and 'max' come together.")
-        if low is not None and high is not None and low > high:
-            raise ModelError("'min' is above 'max'.")
-        return replace(feature, low=low, high=high, typical=typical)
+        return feature
 
 
 def _read_categories(fields: Fields, kind: Kind) -> tuple[Label, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dtcore.errors import ModelError, quote
 from dtcore.model.features import Feature
@@ -66,15 +67,10 @@ class _Reader:
         n_nodes = len(self.share)
         if not n_nodes:
             raise ModelError("The model has no nodes.")
-        dtypes = {"i": np.int32, "B": np.bool_, "d": np.float64}
-        found = {
-            name: np.array(values := getattr(self, name), dtypes[values.typecode])
-            for name in Nodes._fields + Stats._fields
-        }
-        for name in ("counts", "value"):
-            found[name] = found[name].reshape(n_nodes, -1)
-        return Nodes._make(map(found.get, Nodes._fields)), Stats._make(
-            map(found.get, Stats._fields)
+        nodes = Nodes._make(_as_numpy(getattr(self, name)) for name in Nodes._fields)
+        stats = Stats._make(_as_numpy(getattr(self, name)) for name in Stats._fields)
+        return nodes, stats._replace(
+            counts=stats.counts.reshape(n_nodes, -1), value=stats.value.reshape(n_nodes, -1)
         )
 
     def _add_decision(self, node: int, fields: Fields) -> None:
@@ -82,7 +78,8 @@ class _Reader:
         own = Fields(fields.take("split"))
         self.merit.append(own.number("gain"))
         self.flipped.append(False)
-        asks_presence = own.typed("present", bool, False)
+        if (asks_presence := "present" in own) and not own.typed("present", bool):
+            raise wrong("present", "true", False)
         self._add_split(own, len(below), asks_presence)
 
         surrogates = fields.items("surrogates", [])
@@ -188,6 +185,10 @@ class _Reader:
         return amounts
 
 
+def _as_numpy(values: "array[Any]") -> NDArray[Any]:
+    return np.array(values, {"i": np.int32, "B": np.bool_, "d": np.float64}[values.typecode])
+
+
 def _check_children_exist(nodes: Nodes) -> None:
     n_nodes = len(nodes.share)
     _require(
@@ -208,8 +209,8 @@ def _check_sums(nodes: Nodes, stats: Stats, target: Feature) -> None:
         _require(_near(stats.value.sum(axis=1), 1), "'probabilities' must sum to 1.")
 
 
-def _near(found: Any, expected: Any) -> Flags:
-    return np.less_equal(abs(found - expected), _ROUNDING * expected)
+def _near(found: NDArray[Any], expected: NDArray[Any] | float) -> Flags:
+    return np.asarray(abs(found - expected) <= _ROUNDING * expected)
 
 
 def _require(holds: Flags, problem: str) -> None:

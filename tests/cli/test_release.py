@@ -1,0 +1,89 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from dtcore.cli import main
+from dtcore.store import Store
+from tests.trees import loans, marked
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs a command on three versions of "loans", of which the last would break callers."""
+    for tree in (loans(), loans(40_000), marked(3)):
+        Store(tmp_path).publish(tree, "loans")
+    return lambda line: CliRunner().invoke(main, line, env={"DTSERVE_STORE": str(tmp_path)})
+
+
+def test_promote_and_roll_back(run):
+    assert run("promote loans 2").stdout == "loans: version 2 is live, in place of version 1.\n"
+    assert run("promote loans 2").stdout == "loans: version 2 stays live.\n"
+    assert "A rollback goes to version 1." in run("versions loans").stdout
+    change = json.loads(run("rollback loans --json").stdout)
+    assert change == {"model": "loans", "live": 1, "was": 2, "differences": []}
+
+
+def test_differences_are_shown_whether_or_not_they_stop_the_change(run):
+    for line, code, difference in [
+        ("promote loans 3", 2, "Feature 'x' is new."),
+        ("promote loans 3 --force", 0, "Feature 'x' is new."),
+        ("rollback loans", 0, "Feature 'income' is new."),
+    ]:
+        result = run(line)
+        assert result.exit_code == code
+        assert difference in result.stderr
+
+
+def test_versions(run):
+    assert run("versions").stdout.splitlines()[1].split() == ["loans", "1", "3", "3"]
+    assert json.loads(run("versions --json").stdout) == {
+        "models": [{"name": "loans", "live": 1, "versions": [1, 2, 3]}]
+    }
+    report = json.loads(run("versions loans --json").stdout)
+    assert [(v["live"], v["leaves"]) for v in report["versions"]] == [
+        (True, 3),
+        (False, 3),
+        (False, 2),
+    ]
+    assert [event["action"] for event in report["history"]] == ["publish"]
+
+
+@pytest.mark.parametrize("file", ["1.json", "2.json", "live.json"])
+def test_versions_shows_what_is_broken_beside_what_is_not(run, tmp_path, file):
+    (tmp_path / "loans" / file).write_text("{")
+    result = run("versions loans")
+    assert result.exit_code == run("versions").exit_code == 0
+    assert file in result.stderr
+    assert result.stdout.splitlines()[3].split() == ["3", "cart", "20", "2"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("versions loan", "Did you mean 'loans'?"),
+        ("promote loans 9", "no version 9"),
+        ("promote loans two", "not a valid integer"),
+        ("promote ../loans 1", "cannot name a model"),
+        ("rollback loans", "No earlier version"),
+        ("versions --store s3://bucket/models", "only local stores"),
+    ],
+)
+def test_mistakes(run, line, message):
+    result = run(line)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_releasing_loads_no_training_library(run, tmp_path):
+    code = """
+import sys
+from dtcore.cli import main
+for line in ("promote loans 2", "rollback loans", "versions loans"):
+    main([*line.split(), "--store", sys.argv[1]], standalone_mode=False)
+sys.exit(" ".join({"numba", "polars"} & set(sys.modules)) or 0)
+"""
+    result = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")

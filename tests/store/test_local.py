@@ -1,0 +1,132 @@
+"""The local back end under races, crashes and awkward file systems, mostly in real processes."""
+
+import errno
+import fcntl
+import os
+import resource
+import signal
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from dtcore.store import StoreError, local
+from tests.trees import assert_same_tree, marked
+
+PRELUDE = """
+import os, sys
+from dtcore.store import Store, StoreError
+from tests.trees import marked
+store = Store(sys.argv[1])
+"""
+
+
+def start(store, code, *arguments, **options):
+    return subprocess.Popen(
+        [sys.executable, "-B", "-c", PRELUDE + code, store.location, *map(str, arguments)],
+        cwd=Path(__file__).parents[2],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        **options,
+    )
+
+
+def test_racing_processes_lose_no_version_and_no_promotion(store):
+    code = """
+print(flush=True); input()
+for mark in range(int(sys.argv[2]), int(sys.argv[2]) + 10):
+    print(mark, store.publish(marked(mark), "m", promote=True))
+"""
+    racers = [start(store, code, first) for first in (100, 200, 300)]
+    for racer in racers:
+        racer.stdout.readline()
+    for racer in racers:
+        print(file=racer.stdin, flush=True)
+    lines = [line.split() for racer in racers for line in racer.communicate()[0].splitlines()]
+    marks = {int(version): int(mark) for mark, version in lines}
+    assert sorted(marks) == store.versions("m") == list(range(1, 31))
+    for version, mark in marks.items():
+        assert_same_tree(store.load("m", version), marked(mark))
+    pointer = store.state("m").pointer
+    assert {event.version for event in pointer.history} == set(marks)
+    assert pointer.counter == len(pointer.history)
+
+
+@pytest.mark.parametrize("hard_links", [True, False])
+def test_of_racing_first_versions_only_number_one_is_ever_live(store, monkeypatch, hard_links):
+    def refuse(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    def publish(name):
+        return store.publish(marked(1), name), store.live(name)
+
+    if not hard_links:
+        monkeypatch.setattr(os, "link", refuse)
+    with ThreadPoolExecutor(6) as pool:
+        for name in "abcde":
+            assert sorted(pool.map(publish, name * 6)) == [(v, 1) for v in range(1, 7)]
+
+
+def test_racing_rollbacks_each_go_one_step(store):
+    for mark in range(9):
+        store.publish(marked(mark), "m", promote=True)
+    with ThreadPoolExecutor(8) as pool:
+        assert sorted(change.live for change in pool.map(store.rollback, "m" * 8)) == [*range(1, 9)]
+
+
+@pytest.mark.parametrize("call", ["fsync", "replace"])
+def test_a_killed_writer_leaves_the_store_whole_and_unlocked(store, folder, call):
+    code = f"os.{call} = lambda *_: os.kill(os.getpid(), 9)\nstore.promote('m', 2)"
+    with start(store, code) as writer:
+        assert writer.wait() == -signal.SIGKILL
+    assert (store.live("m"), store.versions("m")) == (1, [1, 2, 3])
+    assert store.promote("m", 3).was == 1
+
+
+def test_a_write_that_runs_out_of_room_leaves_nothing_behind(store, folder):
+    code = """
+for change in (lambda: store.publish(marked(4), "m"), lambda: store.promote("m", 2)):
+    try:
+        change()
+    except StoreError as error:
+        print(error)
+"""
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    writer = start(
+        store, code, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+    )
+    assert writer.communicate()[0].count("Cannot write") == 2
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before
+
+
+def test_a_stuck_writer_is_reported(store, folder, monkeypatch):
+    monkeypatch.setattr(local, "_LOCK_SECONDS", 0.01)
+    with (folder / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with pytest.raises(StoreError, match="Another process holds"):
+            store.promote("m", 2)
+        assert store.live("m") == 1
+
+
+def test_other_users_can_read_whatever_the_umask(store, tmp_path):
+    umask = os.umask(0o077)
+    try:
+        store.publish(marked(1), "m")
+        store.publish(marked(2), "m", promote=True)
+    finally:
+        os.umask(umask)
+    modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in tmp_path.rglob("*")}
+    files = dict.fromkeys(["1.json", "2.json", "live.json", ".lock"], 0o644)
+    assert modes == {"models": 0o755, "m": 0o755, **files}
+
+
+def test_reading_writes_nothing(store, folder):
+    (folder / "live.json").unlink()
+    for path in (folder, folder.parent):
+        os.utime(path, (0, 0))
+    assert (store.oldest(), store.live("m"), store.load("m").n_nodes) == ("m", 3, 3)
+    assert folder.stat().st_mtime == folder.parent.stat().st_mtime == 0
