@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from dtcore.errors import quote
-from dtcore.model.features import Feature, Kind, Label
+from dtcore.model.features import Feature, Kind, Label, fold
 from dtcore.model.tree import Tree
 
 _MOST_LISTED = 5
@@ -13,16 +13,17 @@ def differences(old: Tree, new: Tree) -> list[str]:
     """A sentence for each breaking change. A dropped feature or a new category is none."""
     found = list(_answer_changes(old, new))
     known = {feature.name: feature for feature in old.features}
+    alike = {fold(feature.name): feature for feature in old.features}
     for feature in new.features:
-        if feature.name in known:
-            found += _feature_changes(known[feature.name], feature)
+        if earlier := known.get(feature.name) or alike.get(fold(feature.name)):
+            found += _feature_changes(earlier, feature)
         else:
             found.append(f"Feature {quote(feature.name)} is new.")
     return found
 
 
 def _answer_changes(old: Tree, new: Tree) -> Iterator[str]:
-    if new.target.name != old.target.name:
+    if fold(new.target.name) != fold(old.target.name):
         yield f"The target changes from {quote(old.target.name)} to {quote(new.target.name)}."
     if new.task != old.task:
         yield f"The task changes from {old.task} to {new.task}."

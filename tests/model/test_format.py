@@ -272,3 +272,9 @@ def test_numpy_numbers_in_the_record_are_written_and_broken_text_is_refused():
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(ModelError, match=r"tree\.json: No such file"):
         format.read(tmp_path / "tree.json")
+
+
+def test_the_manuals_example_loads_and_is_laid_out_as_we_write():
+    manual = (Path(__file__).parents[2] / "docs/model-format.md").read_bytes()
+    example = manual.split(b"```json\n")[1].split(b"```")[0]
+    assert format.dumps(format.loads(example)) == example

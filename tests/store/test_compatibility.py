@@ -20,7 +20,7 @@ def stump(*features, target=TARGET):
         stump(AGE),
         stump(numeric("age", 5, 10, missing_tokens=("-1",)), HOME),
         stump(AGE, categorical("home", "free", "own", "rent")),
-        stump(AGE, categorical("home", "Own", "RENT")),
+        stump(AGE, categorical("Home", "Own", "RENT"), target=categorical("Y", 0, 1)),
     ],
 )
 def test_changes_that_callers_do_not_notice(new):
