@@ -20,6 +20,7 @@ from dtcore.model import walk
 F = TypeVar("F", bound=Callable[..., Any])
 
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER = _FLAGS | {"no_cpython_wrapper": True}
 _PACKAGE = Path(__file__).parent
 _SHARED_SOURCES = ("jit.py", "model/nodes.py", "model/walk.py")
 
@@ -37,12 +38,12 @@ def kernel(function: F) -> F:
 
 def step(function: F) -> F:
     """Compile a function that only kernels call."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_FLAGS)(function))
+    return cast(F, numba.njit(**_INNER)(function))
 
 
 def inline(function: F) -> F:
     """Compile a function into its callers, for one that runs too often to pay for a call."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function))
+    return cast(F, numba.njit(forceinline=True, **_INNER)(function))
 
 
 # Kernels may call the walk's functions as they are.

@@ -61,7 +61,7 @@ class _Grower:
             self._table.y,
             weight,
             len(self._table.target.categories),
-            self._rules(np.count_nonzero(weight)),
+            self._rules(int(np.count_nonzero(weight))),
             seed=self._options.seed,
             jobs=jobs,
             wants_surrogates=surrogates,

@@ -58,7 +58,7 @@ def _settle(options: Options, table: Table) -> Options:
     usual = "gini" if table.target.nominal else "squared_error"
     if options.criterion not in (None, usual):
         raise OptionError(
-            f"--criterion {options.criterion} does not suit this target. Use {usual}, or set --task."
+            f"--criterion {options.criterion} does not suit the target. Use {usual}, or set --task."
         )
     prune = "ccp" if options.prune == "auto" else options.prune
     for name in ("ccp_alpha", "one_se"):
@@ -114,5 +114,5 @@ def _fingerprint(table: Table) -> str:
     columns = [(f.name, f.kind, f.categories) for f in (*table.features, table.target)]
     digest = hashlib.sha256(orjson.dumps(columns))
     for numbers in (table.values, table.y, table.weight):
-        digest.update(np.ascontiguousarray(numbers))
+        digest.update(np.ascontiguousarray(numbers).data)
     return digest.hexdigest()

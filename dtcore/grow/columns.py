@@ -11,7 +11,7 @@ from dtcore.model.nodes import Flags, Floats, Indices
 from dtcore.threads import spread
 
 Entries = NDArray[np.uint32]
-"""A sorted column: `item << SHIFT` and two flags for each item, low to high, missing values last."""
+"""A sorted column: `item << SHIFT` and two flags for each item; rising, missing values last."""
 SHIFT: Final = 2
 NEW_VALUE: Final = 1
 """The flag of an entry whose value differs from the one before, so that a cut may precede it."""

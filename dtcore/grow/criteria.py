@@ -87,9 +87,8 @@ def describe_classes(
     counts, compact = stats.counts[at], work.left
     counts[:] = 0.0
     for item in range(len(rows)):
-        label = np.uint32(y[rows[item], 0])
-        work.label[item] = label
-        counts[label] += weight[item]
+        work.label[item] = y[rows[item], 0]
+        counts[work.label[item]] += weight[item]
     total = impurity = 0.0
     for label in range(len(counts)):
         total += counts[label]

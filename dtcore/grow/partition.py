@@ -22,12 +22,12 @@ def apply_split(columns: Columns, node: Node, work: Work, nodes: Nodes, split: i
     # A table of branches spares each item the search of the listed levels.
     n_branches, codes = 0, columns.codes[feature]
     for at in range(start, end):
-        work.count[nodes.level[at]] = nodes.branch[at] - UNDECIDED
+        work.hits[nodes.level[at]] = nodes.branch[at] - UNDECIDED
         n_branches = max(n_branches, nodes.branch[at] + 1)
     for item in range(len(rows)):
-        work.side[item] = work.count[codes[rows[item]]] + UNDECIDED
+        work.side[item] = work.hits[codes[rows[item]]] + UNDECIDED
     for at in range(start, end):
-        work.count[nodes.level[at]] = 0
+        work.hits[nodes.level[at]] = 0
     return n_branches
 
 

@@ -52,7 +52,7 @@ def harvest(shoot: Shoot, n_nodes: int) -> Piece:
     arrays = shoot.nodes._asdict() | shoot.stats._asdict()
     split_start = shoot.nodes.split_start[: n_nodes + 1]
     level_start = shoot.nodes.level_start[: split_start[-1] + 1]
-    piece = {
+    piece: Piece = {
         "parent": shoot.parent[:n_nodes].copy(),
         "place": shoot.branch[:n_nodes].copy(),
         "split_start": split_start[1:] - split_start[:-1],
@@ -65,7 +65,7 @@ def harvest(shoot: Shoot, n_nodes: int) -> Piece:
 
 
 def join(pieces: list[Piece]) -> tuple[Nodes, Stats]:
-    """The whole tree, numbered breadth first. Empties the pieces, of which the first has the root."""
+    """The whole tree, breadth first. Empties the pieces, of which the first has the root."""
     offsets = starts_of(np.array([len(piece["parent"]) for piece in pieces]))
     fields = {name: np.concatenate([p.pop(name) for p in pieces]) for name in list(pieces[0])}
     for name in ("split_start", "level_start"):

@@ -66,7 +66,7 @@ class Work(NamedTuple):
     moved: Rows  # its number in its child
     spare: Rows
     # For each level of the column in hand, zero between uses:
-    count: Indices
+    hits: Indices
     bins: Floats
     # For each of its levels that the node holds:
     present: Indices
@@ -112,7 +112,7 @@ def new_work(columns: Columns, targets: Targets, capacity: int) -> tuple[Work, O
         vote=np.empty(capacity),
         moved=np.empty(capacity, np.uint32),
         spare=np.empty(capacity + 1, np.uint32),
-        count=np.zeros(n_levels, np.int32),
+        hits=np.zeros(n_levels, np.int32),
         bins=np.zeros(n_levels * stride),
         present=np.empty(n_levels, np.int32),
         n_rows=np.empty(n_levels, np.int32),

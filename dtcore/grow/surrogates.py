@@ -24,7 +24,7 @@ _MIN_SIDE = 2
 def add_surrogates(
     columns: Columns, pool: Pool, node: Node, work: Work, offers: Offers, nodes: Nodes, at: int
 ) -> None:
-    """Append the surrogates of node `at`, whose split has filled `work.side` and `branch_weight`."""
+    """Append the surrogates of node `at`, whose split filled `work.side` and `branch_weight`."""
     n_idle = 0
     for item in range(len(node.rows)):
         side = work.side[item]
@@ -95,7 +95,7 @@ def _mimic_counted(
     codes, rows, gap = columns.codes[feature], node.rows, columns.n_levels[feature]
     for item in range(len(rows)):
         code = codes[rows[item]]
-        work.count[code] += 1
+        work.hits[code] += 1
         work.bins[code] += work.vote[item]
     n_places = collect_levels(codes, rows, gap, work)
     for place in range(n_places):

@@ -20,19 +20,19 @@ def tally(columns: Columns, targets: Targets, node: Node, work: Work, feature: i
     if targets.n_classes:
         for item in range(len(rows)):
             code = codes[rows[item]]
-            work.count[code] += 1
+            work.hits[code] += 1
             bins[code * stride + work.label[item]] += node.weight[item]
     elif node.width == 1:
         for item in range(len(rows)):
             code = codes[rows[item]]
-            work.count[code] += 1
+            work.hits[code] += 1
             bins[code * stride] += work.residual[item]
             if not targets.unit:
                 bins[code * stride + np.uint32(1)] += node.weight[item]
     else:
         for item in range(len(rows)):
             code = codes[rows[item]]
-            work.count[code] += 1
+            work.hits[code] += 1
             into, residuals = bins[code * stride :], work.residual[item * node.width :]
             for output in range(node.width):
                 into[output] += residuals[output]
@@ -56,23 +56,23 @@ def tally(columns: Columns, targets: Targets, node: Node, work: Work, feature: i
 
 @inline
 def collect_levels(codes: NDArray[np.uint16], rows: Rows, n_levels: int, work: Work) -> int:
-    """Move `work.count` into `present` and `n_rows`, in order of level. Returns how many."""
+    """Move `work.hits` into `present` and `n_rows`, in order of level. Returns how many."""
     n_present = 0
     if n_levels <= 16 + 8 * len(rows):
         for level in range(n_levels + 1):
             work.present[n_present] = level
-            n_present += work.count[level] > 0
+            n_present += work.hits[level] > 0
     else:  # too few rows to be worth a look at every level
         for item in range(len(rows)):
             level = codes[rows[item]]
-            if work.count[level] > 0:
-                work.count[level] *= -1
+            if work.hits[level] > 0:
+                work.hits[level] *= -1
                 work.present[n_present], work.key[level] = level, level
                 n_present += 1
         sort_by(work.key, work.present[:n_present])
     for at in range(n_present):
-        work.n_rows[at] = abs(work.count[work.present[at]])
-        work.count[work.present[at]] = 0
+        work.n_rows[at] = abs(work.hits[work.present[at]])
+        work.hits[work.present[at]] = 0
     return n_present
 
 

@@ -37,9 +37,9 @@ class Prunings:
         n_nodes, self._inner = len(risk), ~is_leaf(nodes)
         self._parent, self._root_risk = parents(nodes), float(risk[ROOT])
         # What each node's own split brings: less risk, and more leaves that are not empty.
-        self._saved = (risk - np.bincount(self._parent[1:], risk[1:], n_nodes)) * self._inner
+        self._saved = (risk - _sum_by(self._parent[1:], risk[1:], n_nodes)) * self._inner
         self._saved[self._saved <= TIE * risk] = 0.0
-        self._added = np.bincount(self._parent[1:], nodes.share[1:] > 0, n_nodes) - self._inner
+        self._added = _sum_by(self._parent[1:], nodes.share[1:] > 0, n_nodes) - self._inner
 
         self.alpha = np.zeros(n_nodes)
         links = np.full((3, n_nodes), _NONE, np.int32)
@@ -63,7 +63,7 @@ class Prunings:
     def path(self) -> dict[str, Floats]:
         """`alpha`, `leaves` and `risk` of the whole tree and after each cut, largest tie first."""
         tops = np.flatnonzero(self._inner & (self._cut_with == np.arange(len(self.alpha))))
-        lost, saved = (np.bincount(self._cut_with, a)[tops] for a in (self._added, self._saved))
+        lost, saved = (_sum_by(self._cut_with, a, 0)[tops] for a in (self._added, self._saved))
         order = np.lexsort((-lost, self.alpha[tops]))
 
         def still_to_cut(amounts: Floats) -> Floats:
@@ -108,6 +108,10 @@ class Validation:
         slack = TIE * lowest + 1e-13 * self.error[-1]  # the second term is the sums' rounding
         step = np.flatnonzero(self.error <= lowest + slack)[-1]
         return int(np.flatnonzero(self.error <= lowest + slack + one_se * self.se[step])[-1])
+
+
+def _sum_by(groups: Indices, amounts: Floats | Flags, n_groups: int) -> Floats:
+    return np.bincount(groups, amounts, n_groups).astype(np.float64, copy=False)
 
 
 def entries(path: dict[str, Floats]) -> list[dict[str, float]]:

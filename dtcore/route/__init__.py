@@ -57,7 +57,7 @@ def answer(tree: Tree, columns: Sequence[Floats] | Floats, n_rows: int, jobs: in
     def walk_block(start: int) -> tuple[NDArray[np.intp], Floats]:
         ends = leaf[start : start + size]
         block = np.empty((len(used), len(ends)))
-        for line, feature in zip(block, used, strict=True):
+        for line, feature in zip(block, used.tolist(), strict=True):
             line[:] = columns[feature][start : start + size]
         find_ends(nodes, block, ends)
         forked = np.flatnonzero(ends == FORKED)

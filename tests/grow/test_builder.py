@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+
+from dtcore.grow import builder, rules
+from dtcore.grow.builder import grow
+from dtcore.grow.columns import prepare
+from dtcore.grow.expand import expand
+from dtcore.grow.rules import Rules
+from dtcore.options import Options
+from dtcore.table import read_training
+from tests.grow.naive import assert_is_cart
+from tests.tables import random_table
+
+CRITERIA = {"gini": rules.GINI, "entropy": rules.ENTROPY, "squared_error": rules.SQUARED_ERROR}
+
+
+def table_of(seed, n_rows=50, **shape):
+    return read_training(random_table(seed, n_rows, **shape), "y", Options())
+
+
+def columns_of(table, few=128):
+    sizes = [len(f.categories) if f.nominal else None for f in table.features]
+    return prepare(table.values, sizes, 1, few)
+
+
+def assert_same(one, other):
+    for found, expected in zip([*one[0], *one[1]], [*other[0], *other[1]], strict=True):
+        np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"), [("gini", 2), ("gini", 4), ("entropy", 3), ("squared_error", 0)]
+)
+def test_every_node_is_what_exhaustive_search_finds(criterion, n_classes, seed):
+    table = table_of(seed, n_classes=n_classes, n_levels=(4, 6, 30)[seed % 3])
+    rng = np.random.default_rng(seed)
+    weight = (table.weight, rng.integers(1, 4, 50) * 1.0, rng.uniform(0.1, 3, 50))[seed % 5 % 3]
+    limits = {"min_rows": 1 + 2 * (seed == 3), "min_weight": 4.5 * (seed > 5)}
+    settings = Rules(
+        CRITERIA[criterion], min_leaf_rows=limits["min_rows"], min_leaf_weight=limits["min_weight"]
+    )
+    columns = columns_of(table, few=(0, 128)[seed % 2])
+    n_classes = len(table.target.categories)
+    tree = grow(columns, table.y, weight, n_classes, settings)
+    assert_is_cart(
+        *tree, criterion, n_classes, columns.nominal, table.values, table.y, weight, **limits
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_several_targets_are_split_by_their_mean_impurity(seed):
+    table = table_of(seed, n_classes=0)
+    y = np.column_stack([table.y, np.random.default_rng(seed).normal(size=(50, 2))])
+    columns = columns_of(table)
+    nodes, stats = grow(columns, y, table.weight, 0, Rules(rules.SQUARED_ERROR))
+    assert_is_cart(nodes, stats, "squared_error", 0, columns.nominal, table.values, y, table.weight)
+    np.testing.assert_allclose(stats.value[0], y.mean(axis=0))
+
+
+def test_rows_without_weight_are_as_if_absent():
+    table = table_of(0, 400)
+    used = np.arange(400) % 3 > 0
+    part = table.take(used)
+    masked = grow(columns_of(table, few=8), table.y, 1.0 * used, 2, Rules())
+    assert_same(masked, grow(columns_of(part, few=8), part.y, part.weight, 2, Rules()))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        Rules(),
+        Rules(max_features=2, random_splits=True),
+        Rules(rules.ENTROPY, rules.LEVELS_AT_NODE, rules.FRACTIONS, min_leaf_weight=1),
+    ],
+)
+def test_the_tree_does_not_depend_on_how_the_work_is_divided(settings, monkeypatch):
+    table = table_of(1, 9000, n_classes=3)
+    columns = columns_of(table)
+    alone = grow(columns, table.y, table.weight, 3, settings)
+    monkeypatch.setattr(builder, "_CELLS_PER_CALL", 5000)
+    monkeypatch.setattr(builder, "_NUMBERS_PER_SHOOT", 500)
+    assert_same(grow(columns, table.y, table.weight, 3, settings, jobs=3), alone)
+
+
+def test_divided_rows_keep_their_whole_weight():
+    table = table_of(2, 300, gaps=0.4)
+    settings = Rules(rules.ENTROPY, rules.LEVELS_AT_NODE, rules.FRACTIONS, min_leaf_weight=1)
+    nodes, stats = grow(columns_of(table, few=8), table.y, table.weight, 2, settings)
+    n_children = np.diff(nodes.child_start)
+    assert n_children.max() > 2
+    np.testing.assert_allclose(stats.counts[n_children == 0].sum(axis=0), stats.counts[0])
+    np.testing.assert_allclose(stats.samples, stats.weight)
+
+
+def test_one_compiled_kernel_serves_every_table():
+    for n_rows in (1, 2, 50):
+        table = table_of(0, n_rows, n_classes=0, gaps=0)
+        grow(columns_of(table), table.y, table.weight, 0, Rules(rules.SQUARED_ERROR))
+    assert len(expand.signatures) == 1
