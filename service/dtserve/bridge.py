@@ -98,6 +98,8 @@ def _environ(scope: Message) -> WSGIEnvironment:
     environ["QUERY_STRING"] = scope["query_string"].decode("latin-1")
     for name, value in scope["headers"]:
         environ[_environ_key(name)] = value.decode("latin-1")
+    if stated := environ.get("CONTENT_LENGTH"):  # `int` refuses thousands of digits, even zeros
+        environ["CONTENT_LENGTH"] = stated.lstrip("0") or "0"
     return environ
 
 

@@ -52,9 +52,10 @@ def main(**given: Any) -> None:
     """Serve the live version of each model in a store."""
     settings = Settings(**given)
     try:
-        Store(settings.store)
+        store = Store(settings.store)
     except DtcoreError as error:
         raise click.UsageError(str(error)) from None
     logging.basicConfig(format=_LOG_FORMAT, datefmt="%Y-%m-%d %H:%M:%S %z", level=logging.INFO)
+    logging.getLogger(__name__).info("Watching %s for models", store.location)
     gc.freeze()  # the collector would write to, and so copy, the pages that workers share
     _Server(settings).run()

@@ -1,6 +1,7 @@
 """Flask without the work that this service has no use for, which is half of a prediction's time.
 
-Views, blueprints, hooks, error handlers and the test client all work as usual.
+Views, blueprints, error handlers and the test client work as usual, and so do hooks that are
+registered on the app or a blueprint. Flask's signals and `after_this_request` are not supported.
 """
 
 from collections.abc import Callable, Iterable
@@ -81,6 +82,25 @@ class LeanFlask(Flask):
 
     def ensure_sync(self, func: Callable[..., Any]) -> Callable[..., Any]:
         return func
+
+    # With no hooks to call, Flask still spends long on finding that out. These three ask first.
+
+    def full_dispatch_request(self) -> Response:
+        if self.before_request_funcs or self.after_request_funcs or self.url_value_preprocessors:
+            return super().full_dispatch_request()
+        try:
+            result = self.dispatch_request()
+        except Exception as error:
+            return self.finalize_request(self.handle_user_exception(error))
+        return result if isinstance(result, Response) else self.make_response(result)
+
+    def do_teardown_request(self, *args: Any, **kwargs: Any) -> None:
+        if self.teardown_request_funcs:
+            super().do_teardown_request(*args, **kwargs)
+
+    def do_teardown_appcontext(self, *args: Any, **kwargs: Any) -> None:
+        if self.teardown_appcontext_funcs:
+            super().do_teardown_appcontext(*args, **kwargs)
 
     def _route(self, method: str, path: str) -> _Route:
         return _Route(self.url_map, "", "/", "", "http", path, method)

@@ -11,7 +11,7 @@ from dtserve.loop import leave_loop
 from dtserve.schemas import Query
 from dtserve.served import Served
 
-_MOST_ROWS_ON_LOOP = 100
+_MOST_STEPS_ON_LOOP = 3_000  # a few milliseconds
 _MOST_CHOICES_ON_LOOP = 200
 _MOST_COMPARISONS = 100_000  # of spellings, for one request's suggestions: about a second
 
@@ -22,7 +22,7 @@ def predict(served: Served, rows: Sequence[Any], query: Query) -> Iterator[Json]
     In a partial batch an invalid row gives its error. Otherwise the iterator raises at the end,
     so nothing may be sent or recorded until it is exhausted.
     """
-    if len(rows) > _MOST_ROWS_ON_LOOP:
+    if len(rows) * served.steps_per_row > _MOST_STEPS_ON_LOOP:
         leave_loop()
     batch = query.instances is not None
     partial = batch and query.partial

@@ -5,9 +5,12 @@ from typing import Any, cast
 from marshmallow import ValidationError
 
 from dtcore.model.answers import UNSEEN, Answerer
+from dtcore.model.nodes import BLEND
 from dtcore.model.rows import Problem, Row, RowReader
 from dtcore.store import Version
 from dtserve.schemas import row_schema
+
+_STEPS_FOR_ANY_ROW = 20
 
 
 class Served:
@@ -19,6 +22,9 @@ class Served:
         self.sha256 = stored.sha256
         self.tree = tree = stored.tree
         self.answer = Answerer(tree).answer
+        # At worst, in cells read and nodes visited. A blended row may visit the whole tree.
+        n_visited = tree.n_nodes if BLEND in tree.nodes.fallback else tree.depth
+        self.steps_per_row = _STEPS_FOR_ANY_ROW + len(tree.features) + n_visited
         reader = RowReader(tree)
         self._schemas = {unseen: row_schema(reader, unseen, strict) for unseen in UNSEEN}
 

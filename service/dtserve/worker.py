@@ -20,6 +20,9 @@ class _Protocol(HttpToolsProtocol):
                 self.parser.feed_data(data)
                 return
             except httptools.HttpParserUpgrade as upgrade:
+                if self.scope["method"] == "CONNECT":
+                    self._refuse()
+                    return
                 data = self._head_without_upgrade() + data[upgrade.args[0] :]
                 self.parser = httptools.HttpRequestParser(self)
             except httptools.HttpParserError:
@@ -28,12 +31,10 @@ class _Protocol(HttpToolsProtocol):
 
     def _should_upgrade(self) -> bool:
         """Have uvicorn leave an offer to change protocol alone; `data_received` declines it."""
-        return bool(self.scope["method"] != "CONNECT") or super()._should_upgrade()
+        return True
 
     def _head_without_upgrade(self) -> bytes:
         """Java's HTTP client offers HTTP/2 by default, and the parser would skip its body."""
-        if self.scope["method"] == "CONNECT":  # it has no body, and is being refused already
-            return b""
         lines = [b"%s %s HTTP/1.1" % (self.scope["method"].encode(), self.url)]
         lines += [name + b": " + value for name, value in self.headers if name != b"upgrade"]
         return b"\r\n".join([*lines, b"", b""])

@@ -14,20 +14,21 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from dtcore.model import format
 from dtcore.store import Store
 from tests import trees
 from tests.server import BIN, PATIENCE, serve, session, wait_for
 
 ONE = {"features": {"x": 1}}
 LIMIT = 500_000
+GUNICORN = [BIN / "gunicorn", "-b", "127.0.0.1:0", "--no-control-socket", "dtserve:create_app()"]
 
 
 @pytest.fixture(scope="module", params=["dtserve", "gunicorn"])
 def server(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("store")
     Store(folder).publish(trees.marked(1), "prêts")
-    plain = [BIN / "gunicorn", "-b", "127.0.0.1:0", "--no-control-socket", "dtserve:create_app()"]
-    command = plain if request.param == "gunicorn" else None
+    command = GUNICORN if request.param == "gunicorn" else None
     with serve(folder, command=command, env={"DTSERVE_MAX_BODY_BYTES": str(LIMIT)}) as server:
         yield server
 
@@ -114,6 +115,14 @@ def test_no_request_fails_or_is_stale_through_200_swaps(tmp_path):
             assert caller.result()
             for sent, answered, version in caller.result():
                 assert version in live[bisect(returned, sent) : bisect(begun, answered) + 1]
+
+
+def test_a_preloaded_app_still_notices_a_file_copied_in(tmp_path):
+    (tmp_path / "m").mkdir()
+    (tmp_path / "m/1.json").write_bytes(format.dumps(trees.marked(1)))
+    with serve(tmp_path, "--preload", command=GUNICORN) as server:
+        (tmp_path / "m/2.json").write_bytes(format.dumps(trees.marked(2)))
+        assert wait_for(lambda: server.post("/predict", json=ONE).json()["prediction"] == 2)
 
 
 def test_a_killed_worker_is_replaced_with_what_is_live_now(tmp_path):

@@ -61,6 +61,7 @@ class Tracker:
 
     def refresh(self) -> None:
         """Catch up with the store, and load the versions that are likely to be live next."""
+        leave_loop()
         with self._lock:
             self._follow(look_ahead=True)
 

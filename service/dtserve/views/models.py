@@ -16,7 +16,6 @@ from dtserve.registry import Registry, Tracker
 
 def blueprint(registry: Registry) -> Blueprint:
     routes = Blueprint("models", __name__)
-    routes.before_request(leave_loop)  # each of these reads the store or a whole tree
 
     @routes.get("/models")
     def listing() -> Response:
@@ -37,6 +36,7 @@ def blueprint(registry: Registry) -> Blueprint:
 
     @routes.get("/models/<name>/tree")
     def tree(name: str) -> Response:
+        leave_loop()
         return JsonResponse(format.dumps(registry.find(name, _version_asked_for()).tree))
 
     return routes

@@ -1,0 +1,52 @@
+"""Quick requests run on the event loop, and slow ones do not."""
+
+import asyncio
+import json
+import threading
+
+import pytest
+from flask import request
+
+from dtserve import create_app
+from dtserve.bridge import Bridge
+from tests import trees
+
+ROW = {"income": 41_000, "age": 30, "housing": "own"}
+
+
+@pytest.fixture
+def ran_on_loop(store, tmp_path):
+    """Sends a body through the bridge, and tells where it was answered."""
+    app = create_app(store=tmp_path)
+    threads = []
+
+    @app.after_request
+    def note_thread(response):
+        assert (request.path, response.status_code) == ("/predict", 200)
+        threads.append(threading.current_thread())
+        return response
+
+    def call(**body):
+        async def receive():
+            return {"type": "http.request", "body": json.dumps(body).encode(), "more_body": False}
+
+        scope = {"method": "POST", "path": "/predict", "query_string": b"", "headers": []}
+        threads.clear()
+        asyncio.run(Bridge(app, 10**6)(scope, receive, asyncio.Queue().put))
+        [thread] = threads
+        return thread is threading.current_thread()
+
+    return call
+
+
+def test_only_small_requests_stay_on_the_loop(ran_on_loop):
+    assert ran_on_loop(features=ROW)
+    assert ran_on_loop(instances=[ROW] * 10)
+    assert not ran_on_loop(instances=[ROW] * 500)
+    assert not ran_on_loop(features=ROW | {"note": "x" * 100_000})
+
+
+def test_a_version_is_loaded_off_the_loop_and_once(store, ran_on_loop):
+    store.publish(trees.loans(5.0), "loans")
+    assert not ran_on_loop(features=ROW, version=2)
+    assert ran_on_loop(features=ROW, version=2)
