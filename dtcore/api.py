@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from dtcore.cpus import available_cpus
 from dtcore.errors import OptionError
-from dtcore.export.text import as_text
 from dtcore.model import answers, format
 from dtcore.model.features import Label
 from dtcore.model.nodes import Floats
@@ -121,6 +120,8 @@ class Model:
         return f"<Model: {about}, {self.n_leaves} leaves, depth {self.depth}>"
 
     def __str__(self) -> str:
+        from dtcore.export.text import as_text
+
         return as_text(self.tree)
 
     def _answer(self, data: Any) -> "Answers":

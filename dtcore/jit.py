@@ -20,7 +20,7 @@ from dtcore.model import walk
 F = TypeVar("F", bound=Callable[..., Any])
 
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER = _FLAGS | {"no_cpython_wrapper": True}
+_INNER: dict[str, Any] = _FLAGS | {"no_cpython_wrapper": True}
 _PACKAGE = Path(__file__).parent
 _SHARED_SOURCES = ("jit.py", "model/nodes.py", "model/walk.py")
 

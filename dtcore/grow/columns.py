@@ -28,12 +28,12 @@ class Columns(NamedTuple):
     nominal: Flags
     counted: Flags
     has_gaps: Flags
-    slot: Indices  # the feature's line of `codes` if it is counted, and of `order` if not
+    slot: Indices  # the feature's place in `codes` if it is counted, and in `order` if not
     n_levels: Indices  # of a counted feature; this number is also the code of a missing value
     level_start: Indices  # where the feature's levels begin in any array of all levels
     level_value: Floats
-    codes: NDArray[np.uint16]
-    order: Entries
+    codes: NDArray[np.uint16]  # (n_rows, n_counted)
+    order: Entries  # (n_sorted, n_rows)
 
 
 def prepare(
@@ -72,7 +72,7 @@ def prepare(
     # One spare level for each feature stands for its missing values.
     levels = [np.append(() if each is None else each, np.nan) for each in found]
     sizes = np.array([len(each) for each in levels], np.int32)
-    slot = np.where(counted, np.arange(n_features), np.cumsum(~counted) - 1)
+    slot = np.where(counted, np.cumsum(counted), np.cumsum(~counted)) - 1
     return Columns(
         values=values,
         nominal=np.array([count is not None for count in n_categories], np.bool_),
@@ -82,7 +82,7 @@ def prepare(
         n_levels=sizes - np.int32(1),
         level_start=np.cumsum([0, *sizes], dtype=np.int32),
         level_value=np.concatenate([np.empty(0), *levels]),
-        codes=codes,
+        codes=np.ascontiguousarray(codes[counted].T),
         order=order[~counted] if counted.any() else order,
     )
 

@@ -45,18 +45,6 @@ def purity_of(criterion: int, table: Floats, sums: Floats) -> float:
 
 
 @inline
-def purity_of_sides(criterion: int, table: Floats, left: Floats, whole: Floats) -> float:
-    """The purity of `left` plus that of the rest of `whole`."""
-    left_terms = right_terms = 0.0
-    for at in range(1, len(whole)):
-        left_terms += term(criterion, table, left[at])
-        right_terms += term(criterion, table, whole[at] - left[at])
-    return purity(criterion, table, left_terms, left[0]) + purity(
-        criterion, table, right_terms, whole[0] - left[0]
-    )
-
-
-@inline
 def least_side(rules: Rules, targets: Targets, node: Node, known: float) -> float:
     """The weight that a branch needs. Under C4.5 it rises with `known`, the weight being cut."""
     least = rules.min_leaf_weight
@@ -99,6 +87,8 @@ def describe_classes(
             impurity += share * (1 - share) if criterion == GINI else -share * math.log2(share)
             compact[label] = width
             width += 1
+            work.whole[width] = counts[label]
+    work.whole[0] = total
     stats.weight[at], stats.impurity[at], stats.std[at] = total, impurity, 0.0
     if 1 < width < len(counts):
         for item in range(len(rows)):
@@ -128,10 +118,13 @@ def describe_numbers(
             shift += weight[item] * offset
             varies |= offset != 0
         shift /= total
+        residuals = 0.0
         for item in range(len(rows)):
             deviation = work.score[item] - shift
             work.residual[item * n_outputs + output] = weight[item] * deviation
+            residuals += weight[item] * deviation
             squares += weight[item] * deviation * deviation
+        work.whole[0], work.whole[output + 1] = total, residuals
         stats.value[at, output] = origin + shift
     variance = squares / total / n_outputs
     stats.weight[at], stats.impurity[at], stats.std[at] = total, variance, math.sqrt(variance)

@@ -14,6 +14,7 @@ from dtcore.grow.rules import EPSILON, FRACTIONS, MAX_SURROGATES, SURROGATES, Ru
 from dtcore.grow.search import NO_FEATURE, choose_split
 from dtcore.grow.state import Node, Offers, Pool, Targets, Work
 from dtcore.grow.surrogates import add_surrogates
+from dtcore.grow.tally import clear_tallies
 from dtcore.jit import inline, kernel
 from dtcore.model.nodes import BLEND, TIE, Indices, Nodes, Stats
 from dtcore.model.walk import UNDECIDED
@@ -63,16 +64,18 @@ def expand(
         nodes.split_start[at + 1] = nodes.split_start[at]
         node, impure = _describe(rules, targets, pool, work, stats, at, start, end, seed)
 
-        n_branches, feature = 0, NO_FEATURE
+        n_branches = n_undecided = 0
         if impure and depth < rules.max_depth and _may_split(rules, node, stats, at):
             feature = choose_split(columns, rules, targets, pool, node, work, offers)
-        if feature != NO_FEATURE:
-            split = adopt(columns, offers, feature, nodes, at)
-            n_branches = apply_split(columns, node, work, nodes, split)
-            n_undecided = weigh_branches(node, work, n_branches)
-            _set_fallback(rules, node, work, offers.gap_side[feature], nodes, at)
-            if rules.gaps == SURROGATES and targets.wants_surrogates[feature]:
-                add_surrogates(columns, pool, node, work, offers, nodes, at)
+            if feature != NO_FEATURE:
+                split = adopt(columns, offers, feature, nodes, at)
+                n_branches = apply_split(columns, node, work, nodes, split)
+                n_undecided = weigh_branches(node, work, n_branches)
+                _set_fallback(rules, node, work, offers.gap_side[feature], nodes, at)
+                if rules.gaps == SURROGATES and targets.wants_surrogates[feature]:
+                    add_surrogates(columns, pool, node, work, offers, nodes, at)
+            clear_tallies(columns, node, work)
+        if n_branches:
             if n_undecided and rules.gaps != FRACTIONS:
                 settle(columns, node, work, nodes, at)
                 n_undecided = weigh_branches(node, work, n_branches)

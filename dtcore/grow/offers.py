@@ -7,7 +7,7 @@ from dtcore.grow.criteria import NO_OFFER, x_log_x
 from dtcore.grow.rules import EPSILON, Rules
 from dtcore.grow.state import Node, Offers, Targets
 from dtcore.jit import inline
-from dtcore.model.nodes import Nodes
+from dtcore.model.nodes import PRESENCE, Indices, Nodes
 from dtcore.model.walk import UNDECIDED
 
 
@@ -27,6 +27,24 @@ def list_level(columns: Columns, offers: Offers, feature: int, level: int, branc
     at = columns.level_start[feature] + offers.n_listed[feature]
     offers.level[at], offers.branch[at] = level, branch
     offers.n_listed[feature] += 1
+
+
+@inline
+def offer_groups(
+    columns: Columns, offers: Offers, feature: int, merit: float, levels: Indices, group: Indices
+) -> None:
+    """Offer two groups of rising levels, given each level's. The first level's group goes left."""
+    offer(offers, feature, merit, 0.0)
+    n_right = 0
+    for level in levels:
+        side = int(group[level] != group[levels[0]])
+        if level == columns.n_levels[feature]:
+            offers.gap_side[feature] = side
+        else:
+            list_level(columns, offers, feature, int(level), side)
+            n_right += side
+    if n_right == 0:  # only missing values go right
+        offers.threshold[feature], offers.n_listed[feature] = PRESENCE, 0
 
 
 @inline

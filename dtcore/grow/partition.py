@@ -11,7 +11,7 @@ from dtcore.model.walk import UNDECIDED, split_branch
 
 @step
 def apply_split(columns: Columns, node: Node, work: Work, nodes: Nodes, split: int) -> int:
-    """Set `work.side` by one split. Returns the number of its branches."""
+    """Set `work.side` by the node's own split. Returns the number of its branches."""
     feature, rows = nodes.feature[split], node.rows
     start, end = nodes.level_start[split], nodes.level_start[split + 1]
     if start == end:
@@ -20,14 +20,13 @@ def apply_split(columns: Columns, node: Node, work: Work, nodes: Nodes, split: i
             work.side[item] = split_branch(nodes, split, values[rows[item]])
         return 2
     # A table of branches spares each item the search of the listed levels.
-    n_branches, codes = 0, columns.codes[feature]
+    n_branches, slot = 0, columns.slot[feature]
+    work.group[columns.n_levels[feature]] = UNDECIDED
     for at in range(start, end):
-        work.hits[nodes.level[at]] = nodes.branch[at] - UNDECIDED
+        work.group[nodes.level[at]] = nodes.branch[at]
         n_branches = max(n_branches, nodes.branch[at] + 1)
     for item in range(len(rows)):
-        work.side[item] = work.hits[codes[rows[item]]] + UNDECIDED
-    for at in range(start, end):
-        work.hits[nodes.level[at]] = 0
+        work.side[item] = work.group[columns.codes[rows[item], slot]]
     return n_branches
 
 
@@ -122,7 +121,7 @@ def share_out(pool: Pool, node: Node, work: Work, n_branches: int, keep_order: b
     capacity, nothing has moved.
     """
     n_items, n_shared, known = len(node.rows), 0, 0.0
-    starts, n_own = work.branch_start, work.n_rows
+    starts, n_own = work.branch_start, work.group
     n_own[:n_branches] = 0
     for item in range(n_items):
         side = work.side[item]
@@ -136,13 +135,13 @@ def share_out(pool: Pool, node: Node, work: Work, n_branches: int, keep_order: b
     for branch in range(n_branches):
         known += work.branch_weight[branch]
         starts[branch + 1] = starts[branch] + (n_own[branch] + n_shared if n_own[branch] else 0)
-        work.present[n_used] = branch
+        work.ordering[n_used] = branch
         n_used += n_own[branch] > 0
     end = int(node.start + starts[n_branches])
     if end > len(pool.rows):
         return end
 
-    used, rows, weight = work.present[:n_used], pool.rows[node.start :], pool.weight[node.start :]
+    used, rows, weight = work.ordering[:n_used], pool.rows[node.start :], pool.weight[node.start :]
     for item in range(n_items):
         work.spare[item], work.score[item] = rows[item], weight[item]
     for item in range(n_items):

@@ -6,9 +6,10 @@ from dtcore.grow.columns import Columns
 from dtcore.grow.counted_search import search_counted
 from dtcore.grow.criteria import NO_OFFER
 from dtcore.grow.draws import derive, uniform
-from dtcore.grow.rules import EPSILON, Rules
+from dtcore.grow.rules import EPSILON, SURROGATES, Rules
 from dtcore.grow.sorted_search import search_sorted
 from dtcore.grow.state import Node, Offers, Pool, Targets, Work
+from dtcore.grow.tally import tally
 from dtcore.jit import inline, step
 from dtcore.model.nodes import Floats
 
@@ -29,22 +30,23 @@ def choose_split(
     n_features = len(work.draw)
     for feature in range(n_features):
         work.draw[feature], offers.merit[feature] = feature, NO_OFFER
-    residual = 0.0
-    for item in range(len(node.rows) if len(pool.order) and node.width <= 2 else 0):
-        residual += work.residual[item]
-
-    found, seed = False, derive(node.seed, n_features)
+    found, seed, n_ready = False, derive(node.seed, n_features), 0
     for drawn in range(n_features):
         if found and drawn >= rules.max_features:
             break
-        if rules.max_features < n_features:
-            other = drawn + int(uniform(seed, drawn) * (n_features - drawn))
-            work.draw[drawn], work.draw[other] = work.draw[other], work.draw[drawn]
+        if drawn == n_ready:
+            # Surrogates read the tallies of all features, also of those that are not drawn.
+            wanted = n_features if rules.gaps == SURROGATES else rules.max_features
+            n_ready = min(drawn + wanted, n_features)
+            for at in range(drawn, n_ready if rules.max_features < n_features else 0):
+                other = at + int(uniform(seed, at) * (n_features - at))
+                work.draw[at], work.draw[other] = work.draw[other], work.draw[at]
+            tally(columns, targets, node, work, work.draw[drawn:n_ready])
         feature = int(work.draw[drawn])
         if columns.counted[feature]:
             search_counted(columns, rules, targets, node, work, offers, feature)
         else:
-            search_sorted(columns, rules, targets, pool, node, work, offers, feature, residual)
+            search_sorted(columns, rules, targets, pool, node, work, offers, feature)
         found |= offers.merit[feature] > NO_OFFER
 
     if rules.gain_ratio:

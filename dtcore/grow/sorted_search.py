@@ -49,9 +49,8 @@ def search_sorted(
     work: Work,
     offers: Offers,
     feature: int,
-    residual: float,
 ) -> None:
-    """Make a sorted column's offer, if it has one. `residual` is the sum over the node."""
+    """Make a sorted column's offer, if it has one."""
     entries, gaps = entries_of(columns, pool, node, feature)
     known = node.total - sum_over(gaps, node.weight)
     least = least_side(rules, targets, node, known)
@@ -65,7 +64,9 @@ def search_sorted(
 
     scale = 1.0
     if rules.criterion == SQUARED_ERROR or (rules.criterion == GINI and node.width == 2):
-        scale = 2.0 if rules.criterion == GINI else 1.0
+        residual = work.whole[1]
+        if rules.criterion == GINI:
+            scale, residual = 2.0, (work.whole[2] - work.whole[1]) / 2
         residual -= sum_over(gaps, work.residual)
         unsplit = _score_residuals(entries, targets.unit, node.weight, work, known, residual)
     elif rules.criterion == GINI:  # a constant criterion gives each its own tight loop

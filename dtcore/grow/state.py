@@ -10,6 +10,8 @@ from dtcore.model.nodes import Flags, Floats, Indices
 
 Rows = NDArray[np.uint32]
 
+_COLUMNS_PER_PASS = 32  # few enough that their sums stay in the cache
+
 TASK = np.dtype(
     [(name, np.int64) for name in ("start", "end", "depth", "parent", "branch", "seed")]
     + [("share", np.float64)]
@@ -65,18 +67,22 @@ class Work(NamedTuple):
     vote: Floats  # its weight if the split sends it left, minus that if right, 0 if undecided
     moved: Rows  # its number in its child
     spare: Rows
-    # For each level of the column in hand, zero between uses:
-    hits: Indices
-    bins: Floats
-    # For each of its levels that the node holds:
-    present: Indices
+    # For each level of every counted column, from `Columns.level_start` on; zero between nodes:
     n_rows: Indices
     sums: Floats  # the weight, then the weight of each class or the sum of each residual
+    parted: Floats  # (n_levels, 3) the weight on the lighter side, and undecided; undecided rows
+    present: Indices  # only the first `n_present` of each column, and never zeroed
+    # For each level of the column in hand:
     key: Floats
     ordering: Indices
-    # Such sums over several levels:
+    group: Indices
+    # `sums` over the node, over its known values and over one side:
+    whole: Floats
     known: Floats
     left: Floats
+    # For each column in one pass of tallying:
+    slots: Rows
+    bases: Rows
     # For each branch:
     branch_weight: Floats
     branch_start: NDArray[np.int64]
@@ -84,6 +90,7 @@ class Work(NamedTuple):
     last_value: NDArray[np.int64]
     # For each feature:
     draw: Indices
+    n_present: Indices
 
 
 class Offers(NamedTuple):
@@ -103,6 +110,7 @@ def new_work(columns: Columns, targets: Targets, capacity: int) -> tuple[Work, O
     """Scratch space for nodes of up to `capacity` items."""
     n_features, n_outputs = len(columns.nominal), targets.y.shape[1]
     n_levels = int(columns.n_levels.max(initial=0)) + 3
+    all_levels = len(columns.level_value)
     stride = max(targets.n_classes, n_outputs, 2) + 1
     work = Work(
         label=np.empty(capacity, np.uint32),
@@ -112,13 +120,17 @@ def new_work(columns: Columns, targets: Targets, capacity: int) -> tuple[Work, O
         vote=np.empty(capacity),
         moved=np.empty(capacity, np.uint32),
         spare=np.empty(capacity + 1, np.uint32),
-        hits=np.zeros(n_levels, np.int32),
-        bins=np.zeros(n_levels * stride),
-        present=np.empty(n_levels, np.int32),
-        n_rows=np.empty(n_levels, np.int32),
-        sums=np.empty(n_levels * stride),
+        n_rows=np.zeros(all_levels, np.int32),
+        sums=np.zeros(all_levels * stride),
+        parted=np.zeros((all_levels, 3)),
+        present=np.empty(all_levels, np.int32),
         key=np.empty(n_levels),
         ordering=np.empty(n_levels, np.int32),
+        group=np.empty(n_levels, np.int32),
+        slots=np.empty(_COLUMNS_PER_PASS, np.uint32),
+        bases=np.empty(_COLUMNS_PER_PASS, np.uint32),
+        n_present=np.zeros(n_features, np.int32),
+        whole=np.empty(stride),
         known=np.empty(stride),
         left=np.empty(stride),
         branch_weight=np.empty(n_levels),
@@ -134,7 +146,7 @@ def new_work(columns: Columns, targets: Targets, capacity: int) -> tuple[Work, O
         gap_side=np.empty(n_features, np.int32),
         information=np.empty(n_features),
         n_listed=np.empty(n_features, np.int32),
-        level=np.empty(len(columns.level_value), np.int32),
-        branch=np.empty(len(columns.level_value), np.int32),
+        level=np.empty(all_levels, np.int32),
+        branch=np.empty(all_levels, np.int32),
     )
     return work, offers

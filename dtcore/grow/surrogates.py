@@ -5,6 +5,8 @@ tell. A rule then agrees on half of all the weight that it covers, plus half of 
 sends left, less half of those that it sends right.
 """
 
+import numpy as np
+
 from dtcore.grow.columns import NEW_VALUE, SHIFT, Columns
 from dtcore.grow.criteria import NO_OFFER, midpoint
 from dtcore.grow.offers import adopt, list_level, offer
@@ -12,10 +14,11 @@ from dtcore.grow.rules import MAX_SURROGATES
 from dtcore.grow.search import NO_FEATURE, first_best
 from dtcore.grow.sorted_search import entries_of, threshold_at
 from dtcore.grow.state import Node, Offers, Pool, Work
-from dtcore.grow.tally import collect_levels
+from dtcore.grow.tally import next_batch, tally_of
 from dtcore.jit import inline, step
 from dtcore.model.nodes import TIE, Nodes
 
+_LIGHTER, _IDLE, _IDLE_ROWS = range(3)
 _MIN_SIDE = 2
 """The voting rows that a surrogate must send each way."""
 
@@ -36,16 +39,15 @@ def add_surrogates(
     total, majority = left + right, max(left, right)
     bar = majority + max(TIE * (total - majority), 1e-14 * total)
 
-    own = nodes.feature[nodes.split_start[at]]
+    own, lighter = nodes.feature[nodes.split_start[at]], int(right < left)
+    _tally_sides(columns, node, work, lighter)
     for feature in range(len(offers.merit)):
         offers.merit[feature] = NO_OFFER
-        if feature == own:
-            continue
         if columns.counted[feature]:
-            _mimic_counted(columns, node, work, offers, feature, n_idle)
-        else:
+            _mimic_counted(columns, node, work, offers, feature, lighter)
+        elif feature != own:
             _mimic_sorted(columns, pool, node, work, offers, feature, bar)
-        agreeing = offers.merit[feature]
+        agreeing = offers.merit[feature] if feature != own else NO_OFFER
         offers.merit[feature] = min(agreeing / total, 1.0) if agreeing > bar else NO_OFFER
     for _ in range(MAX_SURROGATES):
         feature = first_best(offers.merit, TIE)
@@ -89,55 +91,62 @@ def _mimic_sorted(
 
 
 @inline
-def _mimic_counted(
-    columns: Columns, node: Node, work: Work, offers: Offers, feature: int, n_idle: int
-) -> None:
-    codes, rows, gap = columns.codes[feature], node.rows, columns.n_levels[feature]
-    for item in range(len(rows)):
-        code = codes[rows[item]]
-        work.hits[code] += 1
-        work.bins[code] += work.vote[item]
-    n_places = collect_levels(codes, rows, gap, work)
-    for place in range(n_places):
-        work.sums[place], work.bins[work.present[place]] = work.bins[work.present[place]], 0.0
+def _tally_sides(columns: Columns, node: Node, work: Work, lighter: int) -> None:
+    """Fill `work.parted`. The heavier side is what the node's tallies have left, so skip it."""
+    size, end = next_batch(columns, work, work.draw, 0)
+    while size:
+        for item in range(len(node.rows)):
+            codes, weight = columns.codes[node.rows[item]], node.weight[item]
+            if work.side[item] == lighter:
+                for at in range(size):
+                    work.parted[work.bases[at] + codes[work.slots[at]], _LIGHTER] += weight
+            elif work.side[item] < 0:
+                for at in range(size):
+                    level = work.bases[at] + codes[work.slots[at]]
+                    work.parted[level, _IDLE] += weight
+                    work.parted[level, _IDLE_ROWS] += 1
+        size, end = next_batch(columns, work, work.draw, end)
 
-    covered = work.branch_weight[0] + work.branch_weight[1]
-    has_gaps = work.present[n_places - 1] == gap
-    if has_gaps or n_idle:
-        for place in range(n_places):
-            work.ordering[work.present[place]] = place
-        for item in range(len(rows)):
-            code = codes[rows[item]]
-            work.n_rows[work.ordering[code]] -= work.vote[item] == 0
-            covered -= abs(work.vote[item]) * (code == gap)
-        n_places -= has_gaps
-    balance, n_voting = 0.0, 0
-    for place in range(n_places):
-        balance += work.sums[place]
-        n_voting += work.n_rows[place]
+
+@inline
+def _mimic_counted(
+    columns: Columns, node: Node, work: Work, offers: Offers, feature: int, lighter: int
+) -> None:
+    present, level_rows, sums = tally_of(columns, node, work, feature)
+    parted, votes, voters = work.parted[columns.level_start[feature] :], work.key, work.ordering
+    covered, balance, n_voting, n_places = 0.0, 0.0, 0, 0
+    for place in range(len(present)):
+        level = np.uint32(present[place])
+        if level != columns.n_levels[feature]:
+            weight = sums[level * (node.width + 1)] - parted[level, _IDLE]
+            votes[place] = (2 * parted[level, _LIGHTER] - weight) * (1 - 2 * lighter)
+            voters[place] = level_rows[level] - parted[level, _IDLE_ROWS]
+            covered, balance = covered + weight, balance + votes[place]
+            n_voting, n_places = n_voting + voters[place], n_places + 1
+        parted[level, _LIGHTER] = parted[level, _IDLE] = parted[level, _IDLE_ROWS] = 0.0
 
     margin, n_left, lead = TIE * node.total, 0, 0.0
     if columns.nominal[feature]:
         offer(offers, feature, NO_OFFER, 0.0)
         for place in range(n_places):
-            if work.n_rows[place]:
-                votes = work.sums[place]
-                side = int((votes if abs(votes) > margin else balance) < -margin)
-                list_level(columns, offers, feature, work.present[place], side)
-                n_left += work.n_rows[place] * (1 - side)
-                lead += abs(votes) / 2
+            if voters[place]:
+                vote = votes[place]
+                side = int((vote if abs(vote) > margin else balance) < -margin)
+                list_level(columns, offers, feature, present[place], side)
+                n_left += voters[place] * (1 - side)
+                lead += abs(vote) / 2
         if min(n_left, n_voting - n_left) >= _MIN_SIDE:
             offers.merit[feature] = covered / 2 + lead
         return
 
     lead, best, best_lead = -balance / 2, 0, 0.0
     for place in range(n_places - 1):
-        lead += work.sums[place]
-        n_left += work.n_rows[place]
+        lead += votes[place]
+        n_left += voters[place]
         if abs(lead) > abs(best_lead) + margin and min(n_left, n_voting - n_left) >= _MIN_SIDE:
             best, best_lead = place + 1, lead
     if best:
         values = columns.level_value[columns.level_start[feature] :]
-        threshold = midpoint(values[work.present[best - 1]], values[work.present[best]])
+        threshold = midpoint(values[present[best - 1]], values[present[best]])
         offer(offers, feature, covered / 2 + abs(best_lead), threshold)
         offers.flipped[feature] = best_lead < 0

@@ -1,79 +1,137 @@
-"""Summing a node's items by level of a counted column."""
+"""Summing a node's items by level of its counted columns.
+
+Several columns are tallied in one pass over the items. One column alone would keep adding to the
+same few sums, and each addition would wait for the one before.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dtcore.grow.columns import Columns
-from dtcore.grow.state import Node, Rows, Targets, Work
+from dtcore.grow.state import Node, Targets, Work
 from dtcore.jit import inline, step
 from dtcore.model.nodes import Floats, Indices
 
 
-@inline
-def tally(columns: Columns, targets: Targets, node: Node, work: Work, feature: int) -> int:
-    """Fill `work.present`, `n_rows` and `sums`. Returns the number of levels present.
+class Tally(NamedTuple):
+    """One column's part of the node's tallies. Missing values are a level too, the last."""
 
-    Missing values are a level too, the last.
+    present: Indices  # the levels that the node holds, rising
+    n_rows: Indices  # by level
+    sums: Floats  # by level, `Node.width + 1` each; see `Work.sums`
+
+
+@inline
+def tally_of(columns: Columns, node: Node, work: Work, feature: int) -> Tally:
+    start = columns.level_start[feature]
+    present = work.present[start : start + work.n_present[feature]]
+    return Tally(present, work.n_rows[start:], work.sums[start * (node.width + 1) :])
+
+
+@inline
+def next_batch(columns: Columns, work: Work, features: Indices, at: int) -> tuple[int, int]:
+    """Load `work.slots` and `bases` with counted features from `at` on.
+
+    Returns how many there are, and where the next batch starts.
     """
-    codes, rows, bins = columns.codes[feature], node.rows, work.bins
-    stride = np.uint32(node.width + 1)
-    if targets.n_classes:
-        for item in range(len(rows)):
-            code = codes[rows[item]]
-            work.hits[code] += 1
-            bins[code * stride + work.label[item]] += node.weight[item]
-    elif node.width == 1:
-        for item in range(len(rows)):
-            code = codes[rows[item]]
-            work.hits[code] += 1
-            bins[code * stride] += work.residual[item]
-            if not targets.unit:
-                bins[code * stride + np.uint32(1)] += node.weight[item]
-    else:
-        for item in range(len(rows)):
-            code = codes[rows[item]]
-            work.hits[code] += 1
-            into, residuals = bins[code * stride :], work.residual[item * node.width :]
-            for output in range(node.width):
-                into[output] += residuals[output]
-            into[node.width] += node.weight[item]
+    size = 0
+    while at < len(features) and size < len(work.slots):
+        work.slots[size] = columns.slot[features[at]]
+        work.bases[size] = columns.level_start[features[at]]
+        size += columns.counted[features[at]]
+        at += 1
+    return size, at
 
-    n_present = collect_levels(codes, rows, columns.n_levels[feature], work)
-    for at in range(n_present):
-        source = bins[work.present[at] * stride :]
-        into = work.sums[at * stride :]
-        total = 0.0
-        for column in range(node.width):
-            into[column + 1] = source[column]
-            total += source[column]
-            source[column] = 0.0
-        if not targets.n_classes:
-            total = float(work.n_rows[at]) if targets.unit else source[node.width]
-            source[node.width] = 0.0
-        into[0] = total
-    return n_present
+
+@step
+def tally(columns: Columns, targets: Targets, node: Node, work: Work, features: Indices) -> None:
+    """Tally those of the features that are counted."""
+    stride, sums, n_rows = np.uint32(node.width + 1), work.sums, work.n_rows
+    size, end = next_batch(columns, work, features, 0)
+    while size:
+        for item in range(len(node.rows)):
+            codes, weight = columns.codes[node.rows[item]], node.weight[item]
+            if targets.n_classes:
+                by_level = sums[work.label[item] + 1 :]
+                for at in range(size):
+                    level = work.bases[at] + codes[work.slots[at]]
+                    n_rows[level] += 1
+                    by_level[level * stride] += weight
+            elif node.width == 1:
+                residual = work.residual[item]
+                for at in range(size):
+                    level = work.bases[at] + codes[work.slots[at]]
+                    n_rows[level] += 1
+                    sums[level * stride] += weight
+                    sums[level * stride + np.uint32(1)] += residual
+            else:
+                residuals = work.residual[item * node.width :]
+                for at in range(size):
+                    level = work.bases[at] + codes[work.slots[at]]
+                    n_rows[level] += 1
+                    sums[level * stride] += weight
+                    into = sums[level * stride + np.uint32(1) :]
+                    for output in range(node.width):
+                        into[output] += residuals[output]
+        size, end = next_batch(columns, work, features, end)
+
+    for feature in features:
+        if columns.counted[feature]:
+            _list_present(columns, node, work, feature)
+            if targets.n_classes:
+                _weigh_levels(targets.unit, node.width, tally_of(columns, node, work, feature))
 
 
 @inline
-def collect_levels(codes: NDArray[np.uint16], rows: Rows, n_levels: int, work: Work) -> int:
-    """Move `work.hits` into `present` and `n_rows`, in order of level. Returns how many."""
-    n_present = 0
-    if n_levels <= 16 + 8 * len(rows):
-        for level in range(n_levels + 1):
-            work.present[n_present] = level
-            n_present += work.hits[level] > 0
+def _list_present(columns: Columns, node: Node, work: Work, feature: int) -> None:
+    start, n_present = columns.level_start[feature], 0
+    present, n_rows = work.present[start:], work.n_rows[start:]
+    if columns.n_levels[feature] <= 16 + 4 * len(node.rows):
+        for level in range(columns.n_levels[feature] + 1):
+            present[np.uint32(n_present)] = level
+            n_present += n_rows[level] > 0
     else:  # too few rows to be worth a look at every level
-        for item in range(len(rows)):
-            level = codes[rows[item]]
-            if work.hits[level] > 0:
-                work.hits[level] *= -1
-                work.present[n_present], work.key[level] = level, level
+        for row in node.rows:
+            level = columns.codes[row, columns.slot[feature]]
+            if n_rows[level] > 0:
+                n_rows[level] *= -1
+                present[n_present], work.key[level] = level, level
                 n_present += 1
-        sort_by(work.key, work.present[:n_present])
-    for at in range(n_present):
-        work.n_rows[at] = abs(work.hits[work.present[at]])
-        work.hits[work.present[at]] = 0
-    return n_present
+        for level in present[:n_present]:
+            n_rows[level] *= -1
+        sort_by(work.key, present[:n_present])
+    work.n_present[feature] = n_present
+
+
+@inline
+def _weigh_levels(unit: bool, width: int, levels: Tally) -> None:
+    """Fill in each level's weight, which tallying classes leaves out."""
+    for level in levels.present:
+        sums, weight = levels.sums[level * (width + 1) :], 0.0
+        if unit:
+            weight = float(levels.n_rows[level])
+        else:
+            for label in range(width):
+                weight += sums[label + 1]
+        sums[0] = weight
+
+
+@step
+def clear_tallies(columns: Columns, node: Node, work: Work) -> None:
+    stride = node.width + 1
+    for feature in range(len(work.n_present)):
+        levels = tally_of(columns, node, work, feature)
+        if len(levels.present):
+            low, high = levels.present[0], levels.present[-1] + 1
+            if high - low <= 8 * len(levels.present):
+                levels.n_rows[low:high] = 0
+                levels.sums[low * stride : high * stride] = 0.0
+            else:
+                for level in levels.present:
+                    levels.n_rows[level] = 0
+                    levels.sums[level * stride : (level + 1) * stride] = 0.0
+        work.n_present[feature] = 0
 
 
 @step
