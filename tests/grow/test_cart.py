@@ -38,7 +38,7 @@ def test_trees_are_scikit_learns_down_to_the_first_ties(criterion, n_classes, we
     x = rng.integers(0, [2**20, 2**20, 500, 12], (1500, 4)).T / 64
     y = x[0] / x[0].max() * np.cos(x[2]) + x[3] + rng.normal(size=1500) / 4
     y = np.digitize(y, np.quantile(y, np.arange(1, n_classes) / n_classes)) if n_classes else y
-    w = rng.uniform(0.5, 2, 1500) if weighted else np.ones(1500)
+    w = rng.integers(4, 17, 1500) / 8 if weighted else np.ones(1500)  # sums that do not round
     peer = (DecisionTreeClassifier if n_classes else DecisionTreeRegressor)(criterion=criterion)
     theirs = peer.fit(x.T, y, w).tree_
     data = dict(zip("abcd", x, strict=True)) | {"y": y, "w": w}
