@@ -38,6 +38,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except DtcoreError as error:
             raise Mistake(str(error)) from error
+        except ModuleNotFoundError as error:
+            raise Mistake(
+                f"This command needs the package {quote(error.name)}, which is not installed. "
+                "The serving image only serves and releases; for the rest, install dtserve in full."
+            ) from error
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)
             ctx.exit(130)  # the shell's code for SIGINT

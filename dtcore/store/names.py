@@ -36,6 +36,12 @@ def check_name(name: str) -> str:
     return name
 
 
+def name_from(stem: str) -> str:
+    """The default name of a model, from its training file's: "Loans (June)" gives "Loans-June"."""
+    kept = "".join(char if is_name(f"a{char}a") else " " for char in stem)
+    return check_name("-".join(kept.split()).strip(".-") or stem)
+
+
 def version_file(version: int) -> str:
     return f"{version}.json"
 

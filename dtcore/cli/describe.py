@@ -1,0 +1,119 @@
+"""What `train` and `show` say about a tree."""
+
+from typing import Any
+
+from dtcore.cli.common import aligned
+from dtcore.export.wording import number
+from dtcore.model.features import Feature, label_text
+from dtcore.model.tree import Tree
+from dtcore.options import flag
+
+_MOST_CATEGORIES = 5
+_MOST_FEATURES = 60
+
+
+def facts(tree: Tree) -> dict[str, Any]:
+    """The members that the commands' JSON shares."""
+    made = tree.provenance
+    return {
+        "task": tree.task.value,
+        "target": tree.target.name,
+        "classes": list(tree.classes),
+        "algorithm": made.algorithm,
+        "prune": made.prune,
+        "criterion": made.criterion,
+        "options": made.options,
+        "method": made.method,
+        "rows": made.rows,
+        "leaves": tree.n_leaves,
+        "nodes": tree.n_nodes,
+        "depth": tree.depth,
+        "features": [feature.summary() for feature in tree.features],
+        "ignored": made.ignored,
+        "importances": tree.importances,
+        "surrogate_only": _surrogate_only(tree),
+        "scores": made.scores,
+        "scoring": made.scoring,
+    }
+
+
+def headline(tree: Tree) -> str:
+    """The task, and how the tree was made."""
+    made, target = tree.provenance, tree.target
+    size = f"{tree.n_leaves:,} {'leaf' if tree.n_leaves == 1 else 'leaves'}, depth {tree.depth}"
+    lines = [
+        ["Task", f"{tree.task} of {target.name} ({_values(target)})"],
+        ["Tree", f"{size}, from {made.rows:,} rows"],
+        ["Method", f"{made.algorithm}, criterion {made.criterion}, pruning {made.prune}"],
+    ]
+    if made.method:
+        lines.append(["", ", ".join(f"{k} {_plain(v)}" for k, v in made.method.items())])
+    if made.options:
+        flags = (flag(k) + ("" if v is True else f" {_plain(v)}") for k, v in made.options.items())
+        lines.append(["Options", " ".join(flags)])
+    return aligned(lines)
+
+
+def columns(tree: Tree) -> str:
+    """The features, and the columns that were left out."""
+    surrogate_only, shown = set(_surrogate_only(tree)), list(tree.features)
+    if len(shown) > _MOST_FEATURES:
+        shown = sorted(shown, key=lambda f: -tree.importances[f.name])[:_MOST_FEATURES]
+    rows = [["feature", "kind", "missing", "importance", "values"]]
+    for feature in shown:
+        share = tree.importances[feature.name]
+        use = (
+            "surrogate only" if feature.name in surrogate_only else f"{share:.3f}" if share else "-"
+        )
+        missing = f"{feature.n_missing:,}" if feature.n_missing else "-"
+        rows.append([feature.name, feature.kind.value, missing, use, _values(feature)])
+    text = aligned(rows)
+    if rest := len(tree.features) - len(shown):
+        text += f"\n... and {rest:,} less important; --json lists all"
+    if ignored := tree.provenance.ignored:
+        text += "\n\n" + aligned(
+            [["left out", "why"], *([c["name"], c["reason"]] for c in ignored)]
+        )
+    return text
+
+
+def scores(tree: Tree) -> str:
+    """The scores beside what guessing would get, and how they were measured."""
+    found, how = tree.provenance.scores, tree.provenance.scoring
+    if not found:
+        return "Not scored."
+    guess = "the commonest class" if tree.classes else "the mean"
+    rows = [
+        [name, number(score), f"always guessing {guess}: {number(b)}" if b is not None else ""]
+        for name, score in found.items()
+        if not name.startswith("baseline_")
+        for b in [found.get(f"baseline_{name}")]
+    ]
+    source = f"{how['folds']}-fold cross-validation" if "folds" in how else "the test rows"
+    return f"Scores from {source}:\n{aligned(rows, '  ')}"
+
+
+def _surrogate_only(tree: Tree) -> list[str]:
+    """The features that no node tests itself, but that stand in for a missing value."""
+    nodes = tree.nodes
+    own = nodes.split_start[:-1][nodes.split_start[:-1] < nodes.split_start[1:]]
+    only = set(nodes.feature.tolist()) - set(nodes.feature[own].tolist())
+    return [tree.features[at].name for at in sorted(only)]
+
+
+def _values(feature: Feature) -> str:
+    if feature.nominal:
+        labels = ", ".join(label_text(c)[:24] for c in feature.categories[:_MOST_CATEGORIES])
+        rest = len(feature.categories) - _MOST_CATEGORIES
+        return f"{labels} and {rest:,} more" if rest > 0 else labels
+    if feature.low is None or feature.high is None:
+        return "none"
+    return f"{_plain(feature.decode(feature.low))} to {_plain(feature.decode(feature.high))}"
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, dict):
+        return ",".join(f"{key}={_plain(each)}" for key, each in value.items())
+    if isinstance(value, list | tuple):
+        return ",".join(map(_plain, value))
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

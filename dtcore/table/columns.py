@@ -1,0 +1,143 @@
+"""Raw columns: cells as their source holds them, which can be read as numbers or as labels."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.errors import quote
+from dtcore.model.features import Kind, Label
+
+Mark = Literal[".", ","]
+Positions = NDArray[np.intp]
+
+NO_LABEL = -1
+"""The code of an empty cell. As an index it reads the slot that look-up tables keep last."""
+
+
+class Numbers(NamedTuple):
+    """A column read as numbers.
+
+    Attributes:
+        values: Of any real type, and maybe the caller's own memory. NaN where there is no number.
+        strays: The rows whose cell is neither a number nor missing.
+        mark: The decimal mark, if the cells were text and showed it.
+        tokens: The texts that were read as missing.
+    """
+
+    values: NDArray[Any]
+    strays: Positions = np.empty(0, np.intp)
+    mark: Mark | None = None
+    tokens: tuple[str, ...] = ()
+
+
+class Labels(NamedTuple):
+    """A column read as labels: row `r` holds `distinct[codes[r]]`. Some may be in no row."""
+
+    distinct: list[Label]
+    codes: Positions
+
+    def counts(self) -> dict[Label, int]:
+        """The number of rows that hold each label, for those that some row holds."""
+        counts = np.bincount(self.codes - NO_LABEL, minlength=len(self.distinct) + 1)[1:]
+        return {label: n for label, n in zip(self.distinct, counts.tolist(), strict=True) if n}
+
+
+def _row_number(row: int) -> str:
+    return f"row {row}"
+
+
+@dataclass(frozen=True, eq=False)
+class Column(ABC):
+    """One named column of any source.
+
+    Attributes:
+        kind: What the source says it is. None for the text of a file, which says nothing.
+        place: Where the user finds a row, such as "line 12".
+    """
+
+    name: str
+    kind: Kind | None
+    place: Callable[[int], str] = field(default=_row_number, kw_only=True)
+
+    @abstractmethod
+    def numbers(self, mark: Mark | None = None) -> Numbers:
+        """The cells as numbers. `mark` settles text that reads two ways, such as 1,234."""
+
+    @abstractmethod
+    def labels(self) -> Labels:
+        """The cells as labels."""
+
+    @abstractmethod
+    def cell(self, row: int) -> Label | None:
+        """One cell, for a message."""
+
+    @abstractmethod
+    def _select(self, rows: Positions) -> Self: ...
+
+    def take(self, rows: Positions) -> Self:
+        """Only these rows. Messages still name their places in the source."""
+        return replace(self._select(rows), place=lambda row: self.place(int(rows[row])))
+
+    def holds(self, row: int) -> str:
+        """The clause that points a user to a cell."""
+        cell = self.cell(row)
+        return f"{self.place(row)} holds {'no value' if cell is None else quote(cell)}"
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayColumn(Column):
+    """Numbers or booleans in a NumPy array. NaN is missing."""
+
+    array: NDArray[Any]
+
+    def numbers(self, mark: Mark | None = None) -> Numbers:
+        return Numbers(self.array)
+
+    def labels(self) -> Labels:
+        if self.array.dtype.kind == "b":
+            return Labels([False, True], self.array.astype(np.intp))
+        distinct = np.unique(self.array)
+        distinct = distinct[~np.isnan(distinct)]
+        codes = np.searchsorted(distinct, self.array)  # NaN sorts past the end
+        codes[codes == len(distinct)] = NO_LABEL
+        return Labels(distinct.tolist(), codes)
+
+    def cell(self, row: int) -> Label | None:
+        return None if np.isnan(self.array[row]) else self.array[row].item()
+
+    def _select(self, rows: Positions) -> Self:
+        return replace(self, array=self.array[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class CodedColumn(Column):
+    """Python values of any mix of types, each kept once."""
+
+    coded: Labels
+
+    def numbers(self, mark: Mark | None = None) -> Numbers:
+        distinct, codes = self.coded
+        values = np.array([np.nan if isinstance(x, str) else x for x in [*distinct, np.nan]], float)
+        stray = np.zeros(len(values), bool)
+        if texts := {at: label for at, label in enumerate(distinct) if isinstance(label, str)}:
+            from dtcore.table.cells import parse_texts
+
+            parsed = parse_texts(self.name, list(texts.values()), mark)
+            places = np.array(list(texts))
+            values[places] = parsed.values
+            stray[places[parsed.strays]] = True
+        return Numbers(values[codes], np.flatnonzero(stray[codes]))
+
+    def labels(self) -> Labels:
+        return self.coded
+
+    def cell(self, row: int) -> Label | None:
+        code = int(self.coded.codes[row])
+        return None if code == NO_LABEL else self.coded.distinct[code]
+
+    def _select(self, rows: Positions) -> Self:
+        return replace(self, coded=self.coded._replace(codes=self.coded.codes[rows]))

@@ -1,0 +1,98 @@
+"""What training records about a column: first how to read it, then what it held."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from dtcore.errors import DataError, quote
+from dtcore.model.features import Feature, Kind, Label, fold, label_text
+from dtcore.model.nodes import Floats
+from dtcore.table.columns import Column
+from dtcore.table.encode import spelled_number
+from dtcore.table.table import MAX_CATEGORIES
+from dtcore.table.tokens import missing_among
+
+
+def define(column: Column, kind: Kind, *, keep_case: bool) -> tuple[Feature, tuple[str, ...]]:
+    """The feature that reads a column as this kind, and the texts that it takes as missing."""
+    if kind is Kind.NUMERIC:
+        if column.kind is not None:
+            return Feature(column.name, kind), ()
+        numbers = column.numbers()
+        return Feature(column.name, kind, decimal_mark=numbers.mark), numbers.tokens
+    counts = column.labels().counts()
+    tokens = tuple(missing_among(list(map(str, counts)))) if column.kind is None else ()
+    for token in tokens:
+        del counts[token]
+    if kind is Kind.BOOLEAN:
+        return Feature(column.name, kind, (False, True)), tokens
+    categories = _as_numbers(column, list(counts)) or _as_texts(counts, keep_case)
+    if len(categories) > MAX_CATEGORIES:
+        raise DataError(
+            f"Column {quote(column.name)} has {len(categories):,} categories, and the most is "
+            f"{MAX_CATEGORIES:,}. Group them, or leave the column out with --ignore."
+        )
+    return Feature(column.name, kind, categories, keep_case=keep_case), tokens
+
+
+def with_statistics(feature: Feature, column: Column, values: Floats) -> Feature:
+    """The feature with what its encoded training values show. Rows count, not weights."""
+    if feature.nominal:
+        known = values[~np.isnan(values)]
+        commonest = float(np.bincount(known.astype(np.intp)).argmax()) if len(known) else None
+        return replace(feature, typical=commonest, n_missing=len(values) - len(known))
+    # One sort gives everything, and unlike a partition is not slow on a column of many ties.
+    ordered = np.sort(values)
+    n_known = int(ordered.searchsorted(np.nan))
+    if n_known == 0:
+        return replace(feature, n_missing=len(values))
+    known = ordered[:n_known]
+    low, high = float(known[0]), float(known[-1])
+    if math.isinf(low) or math.isinf(high):
+        raise _infinite(column, int(np.isinf(values).argmax()))
+    below, above = float(known[(n_known - 1) // 2]), float(known[n_known // 2])
+    return replace(
+        feature,
+        low=low,
+        high=high,
+        typical=below if below == above else below / 2 + above / 2,
+        whole=low.is_integer() and high.is_integer() and bool((known == np.floor(known)).all()),
+        n_missing=len(values) - n_known,
+    )
+
+
+def _as_numbers(column: Column, labels: list[Label]) -> tuple[Label, ...]:
+    """The labels as integers or else as floats; nothing if that would misname or merge any."""
+    numbers: set[int | float] = set()
+    for label in labels:
+        number = spelled_number(label) if isinstance(label, str) and column.kind is None else label
+        if number is None or isinstance(number, str | bool):
+            return ()
+        if math.isinf(number):
+            distinct, codes = column.labels()
+            raise _infinite(column, int((codes == distinct.index(label)).argmax()))
+        numbers.add(number)
+    if all(number == int(number) and abs(number) < 2**63 for number in numbers):
+        return tuple(sorted(map(int, numbers)))
+    return tuple(sorted(map(float, numbers))) if all(abs(x) < 2**53 for x in numbers) else ()
+
+
+def _as_texts(counts: dict[Label, int], keep_case: bool) -> tuple[Label, ...]:
+    """One name for each group of spellings: the commonest, or the first in order on a tie."""
+    texts: Counter[str] = Counter()
+    for label, n in counts.items():
+        is_whole = isinstance(label, float) and label.is_integer()
+        texts[label_text(int(label) if is_whole else label)] += n
+    names: dict[str, str] = {}
+    for text in sorted(texts, key=lambda text: (-texts[text], text)):
+        names.setdefault(fold(text, keep_case=keep_case), text)
+    return tuple(sorted(names.values()))
+
+
+def _infinite(column: Column, row: int) -> DataError:
+    return DataError(
+        f"Training needs finite numbers, but in column {quote(column.name)} {column.holds(row)}. "
+        "Correct or empty the cell."
+    )

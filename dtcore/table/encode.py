@@ -1,0 +1,79 @@
+"""A raw column as the values of a feature. Training and prediction share this one encoder."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.errors import DataError, quote
+from dtcore.model.features import Feature, Kind, Label, fold
+from dtcore.table.columns import Column
+from dtcore.table.tokens import MISSING
+
+# Only what reads back as it was written, so that 007 and 1.10 stay apart from 7 and 1.1.
+_WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]{0,17}))(?:\.0+)?")
+_FRACTION = re.compile(r"-?(?:0|[1-9][0-9]{0,14})\.[0-9]{0,16}[1-9]")
+
+
+class Encoded(NamedTuple):
+    """A column's values, as `dtcore.model.features` describes them.
+
+    Attributes:
+        values: Of any real type, and maybe the caller's own memory.
+        unseen: By row, each category that the feature does not have. Its value is NaN.
+    """
+
+    values: NDArray[Any]
+    unseen: dict[int, Label]
+
+
+def encode(column: Column, feature: Feature) -> Encoded:
+    """Read a column as a feature. A cell that cannot be of the feature's kind is an error."""
+    if feature.nominal:
+        return _levels(column, feature)
+    numbers = column.numbers(feature.decimal_mark)
+    # A column that was empty in training is numeric only for want of a kind, and no split reads it.
+    if len(numbers.strays) and not (feature.n_missing and feature.low is None):
+        others = len(numbers.strays) - 1
+        raise DataError(
+            f"Column {quote(column.name)} is numeric, but {column.holds(int(numbers.strays[0]))}"
+            + (f" (and {others:,} more cells are no numbers)" if others else "")
+            + ". Correct or empty the cell, or train with the column under --categorical."
+        )
+    return Encoded(numbers.values, {})
+
+
+def spelled_number(text: str) -> int | float | None:
+    """The number that a category's text plainly spells, if any."""
+    if whole := _WHOLE.fullmatch(text):
+        return int(whole[1])
+    return float(text) if _FRACTION.fullmatch(text) else None
+
+
+def _levels(column: Column, feature: Feature) -> Encoded:
+    distinct, codes = column.labels()
+    levels = [_level(label, feature) for label in distinct]
+    values = np.array([*levels, None], np.float64)[codes]
+    is_unseen = [
+        level is None and not (column.kind is None and fold(str(label)) in MISSING)
+        for label, level in zip(distinct, levels, strict=True)
+    ]
+    if not any(is_unseen):
+        return Encoded(values, {})
+    rows = np.flatnonzero(np.array([*is_unseen, False])[codes])
+    labels = map(distinct.__getitem__, codes[rows].tolist())
+    return Encoded(values, dict(zip(rows.tolist(), labels, strict=True)))
+
+
+def _level(label: Label, feature: Feature) -> int | None:
+    level = feature.level_of(label)
+    if level is not None:
+        return level
+    # Files and arrays lose types: 3 comes back as "3.0", and true as 1.
+    number = spelled_number(label) if isinstance(label, str) else label
+    if feature.kind is Kind.BOOLEAN:
+        return int(number) if number is not None and number in (0, 1) else None
+    if number is None or not feature.categories or isinstance(feature.categories[0], str):
+        return None
+    return feature.level_of(int(number) if isinstance(number, bool) else number)

@@ -1,0 +1,52 @@
+"""Which column plays which part, by the user's options."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dtcore.errors import OptionError, quote
+from dtcore.model.features import Kind
+from dtcore.options import Options
+from dtcore.table.source import Source
+
+
+class Roles(NamedTuple):
+    """Columns by their index in the source."""
+
+    target: int
+    weight: int | None
+    ignored: set[int]
+    kinds: dict[int, Kind]
+
+
+def assign_roles(source: Source, target: str, options: Options) -> Roles:
+    """Find every column that the options name, and refuse options that contradict each other."""
+    target_at = source.require(target, "to be the target")
+    weight_at = None if options.weight is None else source.require(options.weight, "for --weight")
+    named = {
+        "--target": {target_at},
+        "--weight": set() if weight_at is None else {weight_at},
+        "--ignore": set(_find_all(source, options.ignore, "for --ignore")),
+        "--categorical": set(_find_all(source, options.categorical, "for --categorical")),
+        "--numeric": set(_find_all(source, options.numeric, "for --numeric")),
+    }
+    for first, second in (
+        ("--target", "--weight"),
+        ("--target", "--ignore"),
+        ("--weight", "--categorical"),
+        ("--categorical", "--numeric"),
+    ):
+        if both := named[first] & named[second]:
+            raise OptionError(
+                f"Column {quote(source.names[min(both)])} is given to both {first} and {second}. "
+                "Take it out of one."
+            )
+    kinds = dict.fromkeys(named["--categorical"], Kind.CATEGORICAL)
+    kinds |= dict.fromkeys(named["--numeric"], Kind.NUMERIC)
+    return Roles(target_at, weight_at, named["--ignore"], kinds)
+
+
+def _find_all(source: Source, texts: tuple[str, ...], purpose: str) -> Iterator[int]:
+    """Each text is a column's name or, failing that, several with commas between."""
+    for text in texts:
+        names = [text] if source.find(text) is not None else filter(str.strip, text.split(","))
+        yield from (source.require(name, purpose) for name in names)

@@ -1,0 +1,71 @@
+"""Rows to predict, read by name with a model's kinds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dtcore.errors import DataError
+from dtcore.model.features import Feature, Label
+from dtcore.model.nodes import Floats
+from dtcore.table.encode import encode
+from dtcore.table.frames import from_matrix
+from dtcore.table.opening import open_source
+from dtcore.table.source import Source, listed
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Encoded rows. Values may be infinite.
+
+    Attributes:
+        columns: One array for each feature. Where the input was float64 it is the caller's own
+            memory, so it may be strided or read-only, and must not be written.
+        unseen: By feature name and then by row, the categories that training never saw. Their
+            values are NaN.
+    """
+
+    n_rows: int
+    columns: list[Floats]
+    unseen: dict[str, dict[int, Label]]
+
+    @cached_property
+    def values(self) -> Floats:
+        """A copy of the columns: (n_features, n_rows) in C order."""
+        return np.array(self.columns, np.float64).reshape(len(self.columns), self.n_rows)
+
+
+def read_rows(data: Any, features: Sequence[Feature]) -> Rows:
+    """Read a path, a frame or a dict by column name, or a 2-D array in the features' order."""
+    names = [feature.name for feature in features]
+    source = from_matrix(data, names) if isinstance(data, np.ndarray) else open_source(data)
+    columns, unseen = [], {}
+    for feature, at in zip(features, _locate(source, names), strict=True):
+        encoded = encode(source.load(at), feature)
+        columns.append(encoded.values.astype(np.float64, copy=False))
+        if encoded.unseen:
+            unseen[feature.name] = encoded.unseen
+    return Rows(source.n_rows, columns, unseen)
+
+
+def _locate(source: Source, names: list[str]) -> list[int]:
+    """The column of each feature. One that bears a feature's exact name serves no other."""
+    exact = set(names)
+    places = {
+        name: at
+        for name in names
+        if (at := source.find(name)) is not None
+        and (source.names[at] == name or source.names[at] not in exact)
+    }
+    if absent := [name for name in names if name not in places]:
+        spare = [
+            source.names[at] for at in sorted({*range(len(source.names))} - {*places.values()})
+        ]
+        raise DataError(
+            f"The model needs a column for each feature, and there is none for {listed(absent)}. "
+            "Add what is lacking; its cells may be empty."
+            + (f" Columns that match no feature: {listed(spare)}." if spare else "")
+        )
+    return list(places.values())

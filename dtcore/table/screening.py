@@ -1,0 +1,50 @@
+"""The columns of a file that a tree could memorise but not learn from."""
+
+import re
+
+import numpy as np
+
+from dtcore.model.features import Kind, fold
+from dtcore.table.columns import Column
+from dtcore.table.table import MAX_CATEGORIES
+from dtcore.table.tokens import MISSING
+
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|no|nr|number|key|index|idx|row|uuid)\W*$|^id[\W_]|^unnamed: |^#$)"
+    r"|[a-z](ID|Id|No|Number|Key)$|编号|序号"
+)
+_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4}|\d\d?/\d\d?/\d\d)([T ].*)?")
+_FEWEST_ROWS = 10
+"""In fewer rows, values are often all different by chance."""
+
+
+def reason_to_leave_out(column: Column, kind: Kind) -> str | None:
+    """Why this column is no feature, or None if it is one."""
+    if kind is Kind.NUMERIC:
+        return _screen_numbers(column)
+    return _screen_texts(column) if kind is Kind.CATEGORICAL else None
+
+
+def _screen_numbers(column: Column) -> str | None:
+    values = column.numbers().values
+    values = values[~np.isnan(values)]
+    named = bool(_IDENTIFIER_NAME.search(column.name))
+    if len(values) < (3 if named else _FEWEST_ROWS) or not (values == np.floor(values)).all():
+        return None
+    if values[0] in (0, 1) and (values == values[0] + np.arange(len(values))).all():
+        return "row number"
+    return "identifier" if named and len(np.unique(values)) > 0.9 * len(values) else None
+
+
+def _screen_texts(column: Column) -> str | None:
+    labels = column.labels()
+    counts = {str(text): n for text, n in labels.counts().items() if fold(str(text)) not in MISSING}
+    n_distinct, n_known = len(counts), sum(counts.values())
+    if counts and all(map(_DATE.fullmatch, counts)):
+        return "dates, which this release does not read"
+    if n_distinct >= _FEWEST_ROWS and n_distinct > n_known / 2:
+        if sum(len(text.split()) for text in counts) >= 5 * n_distinct:
+            return "free text"
+        if n_distinct > 0.9 * n_known or n_distinct > max(100, 2 / 3 * len(labels.codes)):
+            return "identifier"
+    return "identifier" if n_distinct > MAX_CATEGORIES else None

@@ -1,0 +1,61 @@
+"""Any data as named raw columns, which load only when asked for."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from dtcore.errors import DataError, quote, suggest
+from dtcore.model.features import fold
+from dtcore.table.columns import Column
+
+_MOST_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table before any reading of its cells.
+
+    Attributes:
+        load: The column at an index of `names`.
+        typed: It was built in code, so its columns are what they say and all are meant.
+    """
+
+    names: Sequence[str]
+    n_rows: int
+    load: Callable[[int], Column]
+    typed: bool
+
+    def find(self, name: str) -> int | None:
+        """The column that a name means: the one spelled so, or else by the spelling rule."""
+        alike = self._by_folded_name.get(fold(name), [])
+        found = [at for at in alike if self.names[at] == name] or alike
+        if len(found) > 1:
+            raise DataError(
+                f"Columns {found[0] + 1} and {found[1] + 1} are both named {quote(name)}. "
+                "Rename or remove one."
+            )
+        return found[0] if found else None
+
+    def require(self, name: str, purpose: str) -> int:
+        """Like `find`, for a column that must be there."""
+        at = self.find(name)
+        if at is None:
+            hint = suggest(name, self.names) or f" The columns are {listed(self.names)}."
+            raise DataError(f"There is no column {quote(name)} {purpose}.{hint}")
+        return at
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[int]]:
+        places = defaultdict(list)
+        for at, name in enumerate(self.names):
+            places[fold(name)].append(at)
+        return places
+
+
+def listed(values: Sequence[object]) -> str:
+    """Users' values for a message, cut short if there are many."""
+    text = ", ".join(map(quote, values[:_MOST_LISTED]))
+    return (
+        text if len(values) <= _MOST_LISTED else f"{text} and {len(values) - _MOST_LISTED:,} more"
+    )

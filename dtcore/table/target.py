@@ -1,0 +1,116 @@
+"""The target and the weights, which between them decide the task and the rows that count."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dtcore.errors import DataError, OptionError, quote
+from dtcore.model.features import Feature, Kind, Task
+from dtcore.model.nodes import Flags, Floats
+from dtcore.options import Options
+from dtcore.table.columns import ArrayColumn, Column, Positions
+from dtcore.table.describe import define, with_statistics
+from dtcore.table.encode import encode
+from dtcore.table.kinds import choose_kind
+from dtcore.table.source import listed
+
+MOST_WHOLE_CLASSES = 20
+"""Whole numbers with more values than this mean regression."""
+_MANY_CLASSES = 1000
+
+
+class Outcome(NamedTuple):
+    """The rows that have a target and a weight above 0, and those two for each of them."""
+
+    target: Feature
+    rows: Positions
+    y: Floats
+    weight: Floats
+
+
+def read_outcome(
+    column: Column,
+    declared: Kind | None,
+    weights: Column | None,
+    options: Options,
+    notes: list[str],
+) -> Outcome:
+    """Read the target and the weights. Adds notes on the task and on dropped rows."""
+    kind = _kind(column, declared, options.task, notes)
+    # Rows of weight 0 are still there, so that a class seen only in them keeps its place.
+    target, tokens = define(column, kind, keep_case=options.keep_case)
+    y = encode(column, target).values
+    known = ~np.isnan(y)
+    if not known.any():
+        raise DataError(f"The target {quote(column.name)} has no value in any row. Choose another.")
+    if n_unknown := len(y) - int(np.count_nonzero(known)):
+        spelled = f" ({listed(tokens)} read as missing)" if tokens else ""
+        notes.append(f"Dropped {_rows(n_unknown)} without a target{spelled}.")
+    weight = np.ones(len(y)) if weights is None else _read_weights(weights, known, notes)
+    rows = np.flatnonzero(known & (weight > 0))
+
+    if kind is Kind.NUMERIC and options.task is None and declared is None and _few_whole(y[rows]):
+        notes.append(
+            f"The target holds at most {MOST_WHOLE_CLASSES} different whole numbers, so they are "
+            "classes. For a quantity, use --task regression."
+        )
+        column = ArrayColumn(column.name, kind, y, place=column.place)
+        target, _ = define(column, Kind.CATEGORICAL, keep_case=options.keep_case)
+        y = encode(column, target).values
+    if len(target.categories) > max(_MANY_CLASSES, len(y) / 2):
+        raise DataError(
+            f"The target {quote(column.name)} has {len(target.categories):,} classes in "
+            f"{_rows(len(y))}, too few of each to learn from. Choose another column or, for a "
+            "quantity, --task regression."
+        )
+    if len(rows) < len(y):
+        column, y, weight = column.take(rows), y[rows], weight[rows]
+    y = np.array(y, np.float64)
+    return Outcome(with_statistics(target, column, y), rows, y, weight)
+
+
+def _kind(column: Column, declared: Kind | None, task: str | None, notes: list[str]) -> Kind:
+    if task and declared and (task == Task.REGRESSION) != (declared is Kind.NUMERIC):
+        raise OptionError(f"--task {task} cannot have a --{declared} target. Drop one of them.")
+    if task == Task.REGRESSION or declared is Kind.NUMERIC:
+        if len(strays := column.numbers().strays):
+            raise DataError(
+                f"Regression needs numbers, but in the target {quote(column.name)} "
+                f"{column.holds(int(strays[0]))}. Correct the cell, or use --task classification."
+            )
+        return Kind.NUMERIC
+    if declared is None and task is None:
+        return choose_kind(column, notes)
+    return Kind.BOOLEAN if choose_kind(column, []) is Kind.BOOLEAN else Kind.CATEGORICAL
+
+
+def _few_whole(y: Floats) -> bool:
+    """Whether these are whole numbers with few values. The first rows usually show they are not."""
+    return all(
+        len(distinct := np.unique(part)) <= MOST_WHOLE_CLASSES
+        and bool((distinct == np.floor(distinct)).all())
+        for part in (y[:200], y)
+    )
+
+
+def _read_weights(column: Column, wanted: Flags, notes: list[str]) -> Floats:
+    weight = np.array(column.numbers().values, np.float64)
+    if (wrong := wanted & ~(np.isfinite(weight) & (weight >= 0))).any():
+        raise DataError(
+            f"Weights must be finite numbers from 0 up, but in column {quote(column.name)} "
+            f"{column.holds(int(wrong.argmax()))}. Correct the cell; 0 drops the row."
+        )
+    with np.errstate(over="ignore"):
+        total = weight[wanted].sum()
+    if not 0 < total < np.inf:
+        raise DataError(
+            f"The weights in column {quote(column.name)} add up to {total:g}. "
+            "Their sum must be finite and above 0."
+        )
+    if n_zero := int(np.count_nonzero(wanted & (weight == 0))):
+        notes.append(f"Dropped {_rows(n_zero)} of weight 0.")
+    return weight
+
+
+def _rows(n: int) -> str:
+    return "1 row" if n == 1 else f"{n:,} rows"

@@ -1,0 +1,77 @@
+"""Data to a training table: the order of the steps."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from dtcore.errors import DataError
+from dtcore.model.features import Kind
+from dtcore.options import Options
+from dtcore.table.columns import Column, Positions
+from dtcore.table.describe import define, with_statistics
+from dtcore.table.encode import encode
+from dtcore.table.kinds import choose_kind
+from dtcore.table.opening import open_source
+from dtcore.table.roles import Roles, assign_roles
+from dtcore.table.screening import reason_to_leave_out
+from dtcore.table.source import Source, listed
+from dtcore.table.table import Table
+from dtcore.table.target import read_outcome
+
+
+def read_training(data: Any, target: str, options: Options) -> Table:
+    """Read a path, a pandas or Polars frame, or a dict of columns, for training."""
+    source = open_source(data)
+    if source.n_rows == 0:
+        raise DataError("The table has no rows. Training needs at least one.")
+    roles = assign_roles(source, str(target), options)
+    notes: list[str] = []
+    weights = None if roles.weight is None else source.load(roles.weight)
+    outcome = read_outcome(
+        source.load(roles.target), roles.kinds.get(roles.target), weights, options, notes
+    )
+
+    ignored: list[dict[str, str]] = []
+    chosen = list(_choose_columns(source, roles, outcome.rows, ignored, notes))
+    values = np.empty((len(chosen), len(outcome.rows)))
+    features = []
+    missing: dict[tuple[str, ...], list[str]] = {}
+    for (column, kind), encoded in zip(chosen, values, strict=True):
+        feature, tokens = define(column, kind, keep_case=options.keep_case)
+        encoded[:] = encode(column, feature).values
+        features.append(with_statistics(feature, column, encoded))
+        if tokens:
+            missing.setdefault(tokens, []).append(column.name)
+    notes += [
+        f"Read {listed(tokens)} as missing in {listed(at)}." for tokens, at in missing.items()
+    ]
+    return Table(tuple(features), outcome.target, values, outcome.y, outcome.weight, ignored, notes)
+
+
+def _choose_columns(
+    source: Source, roles: Roles, rows: Positions, ignored: list[dict[str, str]], notes: list[str]
+) -> Iterator[tuple[Column, Kind]]:
+    """The training rows and the kind of each feature. Adds the other columns to `ignored`."""
+    others = [at for at in range(len(source.names)) if at not in (roles.target, roles.weight)]
+    # Whoever gives only one column besides the target means it to be used.
+    screened = not source.typed and len(set(others) - roles.ignored) > 1
+    for at in others:
+        name = source.names[at]
+        if at in roles.ignored:
+            ignored.append({"name": name, "reason": "asked to ignore"})
+            continue
+        if not name.strip():
+            ignored.append({"name": f"column {at + 1}", "reason": "no name"})
+            continue
+        source.find(name)  # refuses a name that two columns share
+        whole = source.load(at)
+        column = whole if len(rows) == source.n_rows else whole.take(rows)
+        remarks: list[str] = []
+        kind = roles.kinds.get(at) or choose_kind(column, remarks)
+        # Screening sees the dropped rows too, or they would leave gaps in a row number.
+        if screened and at not in roles.kinds and (reason := reason_to_leave_out(whole, kind)):
+            ignored.append({"name": name, "reason": reason})
+        else:
+            notes += remarks
+            yield column, kind

@@ -1,0 +1,84 @@
+import json
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import dtcore
+from dtcore.cli import main
+from tests.server import serve, session
+
+PENGUINS = "examples/penguins.csv"
+
+
+@pytest.fixture
+def run(tmp_path):
+    return lambda *words: CliRunner().invoke(main, [*map(str, words), "--store", str(tmp_path)])
+
+
+def test_only_the_first_version_goes_live_unasked(run, tmp_path):
+    train = ["train", PENGUINS, "--target", "species", "--json", "--folds", "3"]
+    reports = [json.loads(run(*train, *more).stdout) for more in ([], [], ["--promote"])]
+    assert [(r["version"], r["live"]) for r in reports] == [(1, True), (2, False), (3, True)]
+    first = reports[0]
+    assert first["file"] == str(tmp_path / "penguins/1.json")
+    assert (first["task"], first["rows"]) == ("classification", 344)
+    assert first["leaves"] == dtcore.load(first["file"]).n_leaves
+    assert first["scores"]["accuracy"] > 0.9
+
+
+def test_the_summary_and_show_say_what_was_learned(run, tmp_path):
+    data = tmp_path / "Loans (June).csv"
+    data.write_text(
+        "id,income,y\n" + "".join(f"{n},{n * 7 % 20},{n * 7 % 20 > 9}\n" for n in range(20))
+    )
+    summary = run("train", data, "--target", "Y", "--max-depth", "0", "--algorithm", "cart").stdout
+    assert "always: false (50%, 20 rows)" in summary
+    assert "row number" in summary
+    assert "always guessing the commonest class: 0.5" in summary
+    assert "dtcore promote Loans-June 2" in run("train", data, "--target", "y").stdout
+    assert "income > 9.5: true" in run("show", "Loans-June@2").stdout
+    assert json.loads(run("show", "Loans-June", "--json").stdout)["leaves"] == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["train", "absent.csv", "--target", "y"], "absent.csv"),
+        (["train", PENGUINS, "--target", "specis"], "Did you mean 'species'?"),
+        (["train", PENGUINS, "--target", "sex", "--max-depth", "deep"], "--max-depth must be"),
+        (["train", PENGUINS, "--target", "sex", "--name", "../up"], "../up"),
+        (["show", "absent"], "absent"),
+    ],
+)
+def test_a_mistake_exits_2_and_publishes_nothing(run, tmp_path, words, message):
+    result = run(*words)
+    assert (result.exit_code, result.stdout, list(tmp_path.iterdir())) == (2, "", [])
+    assert message in result.stderr
+
+
+def holds(step):
+    value = step["value"]
+    match step["op"]:
+        case "in":
+            return value in step["categories"]
+        case "missing" | "present":
+            return (value is None) == (step["op"] == "missing")
+    return (value <= step["threshold"]) == (step["op"] == "<=")
+
+
+@pytest.mark.parametrize("name", ["credit-g", "adult", "penguins", "hypothyroid", "auto-mpg"])
+def test_public_tables_train_and_are_served_as_predicted(run, tmp_path, shared, name):
+    path = shared / f"data/tables/{name}.csv"
+    frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
+    report = json.loads(run("train", path, "--target", frame.columns[-1], "--json").stdout)
+    frame = frame[[feature["name"] for feature in report["features"]]]
+    rows = json.loads(frame.to_json(orient="records"))
+    with serve(tmp_path, "--workers", "1") as server, session() as client:
+        answers = client.post(f"{server.url}/predict", json={"instances": rows}).json()
+    answers = answers["predictions"]
+    assert [a["prediction"] for a in answers] == dtcore.load(report["file"]).predict(path).tolist()
+    for row, answer in zip(rows, answers, strict=True):
+        for step in answer["path"]:
+            assert step["value"] == row[step["feature"]]
+            assert step["via"] != "value" or holds(step)

@@ -1,0 +1,31 @@
+import dtcore
+from dtcore.export.text import as_text
+from tests.tables import eighty_rows
+from tests.trees import chain, random_tree
+
+
+def test_each_branch_is_a_line_and_a_depth_limit_folds_the_rest():
+    tree = dtcore.train(eighty_rows(), "y", algorithm="cart", categorical=["x3"]).tree
+    assert as_text(tree, max_depth=2).splitlines() == [
+        "x1 <= 0.5",
+        "|   x2 <= 0.5: A (92%, 50 rows)",
+        "|   x2 > 0.5: B (60%, 10 rows) ...",
+        "x1 > 0.5",
+        "|   x3 = 0: B (93%, 15 rows)",
+        "|   x3 = 1: A (80%, 5 rows)",
+    ]
+
+
+def test_every_shape_of_node_is_drawn():
+    for tree in map(random_tree, range(20)):
+        assert len(as_text(tree).splitlines()) == tree.n_nodes - 1
+
+
+def test_a_deep_tree_takes_text_in_proportion_to_its_nodes():
+    assert len(as_text(chain(3000))) < 6000 * 250
+
+
+def test_labels_cannot_steer_the_terminal():
+    data = {"x\x1b[2J": ["a\nb", "c"], "y": ["p", "q"]}
+    text = str(dtcore.train(data, "y", algorithm="cart", prune="none"))
+    assert text.splitlines()[0] == r"x\x1b[2J = a\nb: p (100%, 1 row)"
