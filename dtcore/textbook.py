@@ -1,7 +1,7 @@
 """The named algorithms: options to the builder's rules, then growing and pruning by the book."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from dtcore.folds import deal
 from dtcore.grow.builder import grow
 from dtcore.grow.columns import prepare
 from dtcore.grow.rules import GINI, SQUARED_ERROR, UNLIMITED, Rules
+from dtcore.grown import Grown
 from dtcore.model.nodes import Flags, Floats, Nodes, Stats
 from dtcore.model.reshape import cut
 from dtcore.options import Options
@@ -20,15 +21,6 @@ from dtcore.threads import spread
 CCP_FOLDS = 10
 _CRITERIA = {"gini": GINI, "squared_error": SQUARED_ERROR}
 _LONGEST_PATH = 200
-
-
-class Grown(NamedTuple):
-    """A finished tree, and what its procedure chose on the way."""
-
-    nodes: Nodes
-    stats: Stats
-    method: dict[str, Any]
-    pruning_path: list[dict[str, float]]
 
 
 def by_the_book(table: Table, options: Options, jobs: int) -> Grown:

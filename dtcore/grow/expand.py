@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.grow.columns import Columns
-from dtcore.grow.criteria import describe_classes, describe_numbers
+from dtcore.grow.criteria import NO_OFFER, describe_classes, describe_numbers
 from dtcore.grow.draws import derive
 from dtcore.grow.offers import adopt
 from dtcore.grow.partition import apply_split, halve, settle, share_out, weigh_branches
 from dtcore.grow.rules import EPSILON, FRACTIONS, MAX_SURROGATES, SURROGATES, Rules
-from dtcore.grow.search import NO_FEATURE, choose_split
+from dtcore.grow.search import NO_FEATURE, choose_split, first_best
 from dtcore.grow.state import Node, Offers, Pool, Targets, Work
 from dtcore.grow.surrogates import add_surrogates
 from dtcore.grow.tally import clear_tallies
@@ -67,6 +67,9 @@ def expand(
         n_branches = n_undecided = 0
         if impure and depth < rules.max_depth and _may_split(rules, node, stats, at):
             feature = choose_split(columns, rules, targets, pool, node, work, offers)
+            for _ in range(rules.root_rank if depth == 0 and feature != NO_FEATURE else 0):
+                offers.merit[feature] = NO_OFFER
+                feature = first_best(offers.merit, node.margin)
             if feature != NO_FEATURE:
                 split = adopt(columns, offers, feature, nodes, at)
                 n_branches = apply_split(columns, node, work, nodes, split)

@@ -32,3 +32,4 @@ class Rules(NamedTuple):
     min_impurity: float = 0.0
     max_features: int = UNLIMITED
     random_splits: bool = False
+    root_rank: int = 0  # the root passes over this many of its best features

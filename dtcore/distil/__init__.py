@@ -1,0 +1,1 @@
+"""The `auto` method: an ensemble teaches one tree."""
