@@ -1,0 +1,147 @@
+"""The training options, declared once for `dtcore train`, `dtcore.train` and the estimators."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+from dtcore.errors import OptionError, quote, suggest
+from dtcore.options import rules
+
+
+def _option(group: str, rule: rules.Rule, text: str, default: Any = None) -> Any:
+    return field(default=default, metadata={"group": group, "rule": rule, "help": text})
+
+
+def flag(name: str) -> str:
+    """The command-line spelling of an option."""
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True)
+class Options:
+    """Everything that steers training. Build one with `Options.of`, which checks each value."""
+
+    task: str | None = _option(
+        "columns", rules.one_of("classification", "regression"), "Default: chosen from the target."
+    )
+    categorical: tuple[str, ...] = _option(
+        "columns", rules.COLUMNS, "Read these as categories.", ()
+    )
+    numeric: tuple[str, ...] = _option("columns", rules.COLUMNS, "Read these as numbers.", ())
+    ignore: tuple[str, ...] = _option("columns", rules.COLUMNS, "Leave these out.", ())
+    weight: str | None = _option(
+        "columns", rules.COLUMN, "The column that holds each row's weight."
+    )
+    keep_case: bool = _option(
+        "columns", rules.SWITCH, "Categories that differ in case differ.", False
+    )
+
+    algorithm: str = _option(
+        "method", rules.one_of("auto", "id3", "c45", "cart"), "How the tree is grown.", "auto"
+    )
+    prune: str = _option(
+        "method",
+        rules.one_of("auto", "none", "ccp", "rep", "pep", "mep", "ebp"),
+        "How it is cut back. Default: the algorithm's own way.",
+        "auto",
+    )
+    criterion: str | None = _option(
+        "method",
+        rules.one_of(
+            "gini", "entropy", "log_loss", "squared_error", "friedman_mse", "absolute_error"
+        ),
+        "The impurity that CART's splits reduce. Default: gini or squared_error.",
+    )
+
+    max_depth: int | None = _option("limits", rules.count(0), "The most tests on any path.")
+    max_leaves: int | None = _option("limits", rules.count(1), "The most leaves.")
+    min_samples_leaf: int | float | None = _option(
+        "limits", rules.count_or_share(1), "The fewest rows on each side of a split."
+    )
+    min_samples_split: int | float | None = _option(
+        "limits", rules.count_or_share(2), "The fewest rows in a node that is split."
+    )
+    min_weight_fraction_leaf: float | None = _option(
+        "limits",
+        rules.number("X", "a number from 0 to 0.5", lambda n: 0 <= n <= 0.5),
+        "The least share of all weight on each side of a split.",
+    )
+    min_impurity: float | None = _option(
+        "limits", rules.AMOUNT, "A node with less impurity is not split."
+    )
+    min_impurity_decrease: float | None = _option(
+        "limits", rules.AMOUNT, "The least that a split must take off the tree's impurity."
+    )
+    max_features: int | float | str | None = _option(
+        "limits", rules.FEATURES_DRAWN, "The features drawn at each node. Default: all."
+    )
+    splitter: str = _option(
+        "limits", rules.one_of("best", "random"), "Which split each feature offers.", "best"
+    )
+    class_weight: str | dict[str, float] | None = _option(
+        "limits", rules.CLASS_WEIGHTS, "Factors for the weights of each class's rows."
+    )
+    ccp_alpha: float | None = _option(
+        "limits", rules.AMOUNT, "CCP's price of a leaf. Default: chosen by cross-validation."
+    )
+    one_se: bool = _option(
+        "limits",
+        rules.SWITCH,
+        "Take the smallest tree within one standard error of the best.",
+        False,
+    )
+    confidence: float | None = _option(
+        "limits",
+        rules.number("X", "a number above 0 and up to 0.5", lambda n: 0 < n <= 0.5),
+        "EBP's confidence; less prunes more. Default: 0.25.",
+    )
+    mep_m: float | None = _option(
+        "limits", rules.AMOUNT, "MEP's m, the weight of the table's class shares in each node."
+    )
+    prune_data: Any = _option(
+        "limits", rules.TABLE, "REP's rows. Default: a third of the training rows."
+    )
+
+    folds: int | None = _option(
+        "run",
+        rules.count(0),
+        "Folds for the scores; 0 skips them. Default: 10, fewer on large tables.",
+    )
+    test: Any = _option("run", rules.TABLE, "Score on these rows instead of by folds.")
+    seed: int = _option("run", rules.count(0), "The seed of all random draws.", 0)
+    jobs: int | None = _option(
+        "run", rules.count(1), "Threads. Default: the CPUs that are available."
+    )
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """Check and convert options given as Python values or as text. None means the default."""
+        known = {option.name: option.metadata["rule"] for option in fields(cls)}
+        values = {}
+        for name, value in given.items():
+            if name not in known:
+                raise OptionError(f"There is no option {quote(name)}.{suggest(name, known)}")
+            if value is None:
+                continue
+            try:
+                values[name] = known[name].convert(value)
+            except (TypeError, ValueError, OverflowError):
+                raise OptionError(
+                    f"{flag(name)} must be {known[name].expected}, not {quote(value)}."
+                ) from None
+        return cls(**values)
+
+    def changed(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        values = ((option, getattr(self, option.name)) for option in fields(self))
+        return {
+            option.name: value
+            for option, value in values
+            # A frame can be compared with nothing.
+            if value is not None and (option.default is None or value != option.default)
+        }
+
+    def recorded(self) -> dict[str, Any]:
+        """The changed options that a model keeps: none that is about one machine or its files."""
+        local = ("jobs", "prune_data", "test")
+        return {name: value for name, value in self.changed().items() if name not in local}
