@@ -1,6 +1,6 @@
 """A tree's tests and answers in its users' words, for every export that people read."""
 
-from dtcore.model.features import Feature, Kind, label_text
+from dtcore.model.features import label_text
 from dtcore.model.nodes import PRESENCE
 from dtcore.model.tree import Tree
 
@@ -8,13 +8,6 @@ from dtcore.model.tree import Tree
 def number(value: float) -> str:
     """An estimate, to about four significant digits."""
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
-
-
-def threshold_text(feature: Feature, threshold: float) -> str:
-    """A threshold, without the rounding noise of a midpoint: 0.15 for 0.15000000000000002."""
-    if feature.kind is Kind.DATE or threshold.is_integer():
-        return str(feature.decode(threshold))
-    return f"{threshold:.15g}"
 
 
 def condition(tree: Tree, node: int, branch: int) -> str:
@@ -29,7 +22,8 @@ def condition(tree: Tree, node: int, branch: int) -> str:
     elif threshold == PRESENCE:
         return f"{feature.name} is {'missing' if branch else 'present'}"
     else:
-        test = f"{'>' if branch else '<='} {threshold_text(feature, threshold)}"
+        # In full: any rounding would make the condition false of the values that it passes over.
+        test = f"{'>' if branch else '<='} {feature.decode(threshold)}"
     gaps = " or missing" if nodes.learned[node] and nodes.fallback[node] == branch else ""
     return f"{feature.name} {test}{gaps}"
 

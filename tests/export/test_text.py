@@ -1,3 +1,5 @@
+import pytest
+
 import dtcore
 from dtcore.export.text import as_text
 from tests.tables import eighty_rows
@@ -29,3 +31,13 @@ def test_labels_cannot_steer_the_terminal():
     data = {"x\x1b[2J": ["a\nb", "c"], "y": ["p", "q"]}
     text = str(dtcore.train(data, "y", algorithm="cart", prune="none"))
     assert text.splitlines()[0] == r"x\x1b[2J = a\nb: p (100%, 1 row)"
+
+
+@pytest.mark.parametrize(
+    ("low", "high"),
+    [(0.7 - 0.4, 0.3), (0.1 + 0.2, 0.3000000000000001), (1.7e15 + 1, 1.7e15 + 2), (0.1, 0.2)],
+)
+def test_a_printed_threshold_parts_the_values_that_the_tree_parts(low, high):
+    model = dtcore.train({"x": [low, high], "y": ["p", "q"]}, "y", algorithm="cart", prune="none")
+    printed = str(model).removeprefix("x <= ").partition(":")[0]
+    assert low <= float(printed) < high
