@@ -278,3 +278,11 @@ def test_the_manuals_example_loads_and_is_laid_out_as_we_write():
     manual = (Path(__file__).parents[2] / "docs/model-format.md").read_bytes()
     example = manual.split(b"```json\n")[1].split(b"```")[0]
     assert format.dumps(format.loads(example)) == example
+
+
+def test_a_row_count_that_no_answer_could_hold_is_refused():
+    document = json.loads(format.dumps(trees.marked(1)))
+    document["nodes"][1]["samples"] = 1e20
+    assert not VALIDATOR.is_valid(document)
+    with pytest.raises(ModelError, match="Node 1: 'samples'"):
+        format.loads(json.dumps(document).encode())

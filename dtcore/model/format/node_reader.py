@@ -15,6 +15,7 @@ from dtcore.model.nodes import BLEND, PRESENCE, ROOT, Flags, Nodes, Stats, paren
 
 _ROUNDING = 1e-6
 """How far parts of a whole may be from adding up to 1."""
+_MOST_SAMPLES = 1e15  # an answer gives them as an integer, which any JSON reader must hold
 _ONE = 1 + _ROUNDING
 
 
@@ -162,7 +163,7 @@ class _Reader:
         fields.finish()
 
     def _add_statistics(self, fields: Fields) -> None:
-        self.samples.append(fields.number("samples", 0))
+        self.samples.append(fields.number("samples", 0, _MOST_SAMPLES))
         self.weight.append(weight := fields.number("weight", 0))
         self.share.append(fields.number("share", 0, _ONE))
         self.impurity.append(fields.number("impurity", 0))
