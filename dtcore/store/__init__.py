@@ -1,6 +1,12 @@
 """Versions of models, and the pointers that say which are live."""
 
-from dtcore.store.errors import InvalidNameError, NotFoundError, RefusedError, StoreError
+from dtcore.store.errors import (
+    InvalidNameError,
+    NotFoundError,
+    PointerError,
+    RefusedError,
+    StoreError,
+)
 from dtcore.store.names import check_name
 from dtcore.store.policy import State
 from dtcore.store.reader import Version
@@ -11,6 +17,7 @@ __all__ = [
     "Change",
     "InvalidNameError",
     "NotFoundError",
+    "PointerError",
     "RefusedError",
     "Resolved",
     "State",

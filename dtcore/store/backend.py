@@ -31,6 +31,9 @@ class Backend(Protocol):
     def read(self, folder: str, file: str, limit: int) -> bytes | None:
         """A file's content, cut off somewhere past `limit` bytes; None if there is no such file."""
 
+    def check_writable(self, folder: str) -> None:
+        """Raise if it is plain that no file can be created in a folder. It changes nothing."""
+
     def create(self, folder: str, file: str, data: bytes) -> bool:
         """Write a new file. False if the name is taken: of any racing writers, one wins."""
 

@@ -9,7 +9,11 @@ class StoreError(DtcoreError):
     """The store cannot be read or written, or a pointer in it is broken."""
 
 
-class BrokenPointerError(StoreError):
+class PointerError(StoreError):
+    """A pointer is there but cannot be read."""
+
+
+class BrokenPointerError(PointerError):
     """A pointer is there but says nothing that this release can follow."""
 
 

@@ -64,6 +64,15 @@ class LocalBackend:
                 raise StoreError(f"Cannot read {path}: it is a link that leads nowhere.")
         return None
 
+    def check_writable(self, folder: str) -> None:
+        path = self._root / folder
+        nearest = next(filter(os.path.lexists, (path, *path.parents)))
+        if not (os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir()):
+            raise StoreError(
+                f"Cannot write {path}: {nearest} is not a folder that this user may write to. "
+                "Change that, or choose another store."
+            )
+
     def create(self, folder: str, file: str, data: bytes) -> bool:
         path = self._root / folder / file
         with _reporting("write", path):

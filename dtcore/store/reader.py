@@ -11,7 +11,7 @@ from dtcore.model import format
 from dtcore.model.tree import Tree
 from dtcore.store import pointer, policy
 from dtcore.store.backend import Backend
-from dtcore.store.errors import BrokenPointerError, NotFoundError, StoreError
+from dtcore.store.errors import BrokenPointerError, NotFoundError, PointerError, StoreError
 from dtcore.store.local import LocalBackend
 from dtcore.store.names import POINTER_FILE, check_name, is_name, version_file, version_of
 from dtcore.store.policy import State
@@ -29,6 +29,8 @@ class Version:
 
 
 def _backend_at(location: str) -> Backend:
+    if not location:  # often an unset shell variable, and not a wish for the current folder
+        raise StoreError("The store's location is empty. Give a folder's path.")
     if "://" in location:
         raise StoreError(
             f"The store {quote(location)} is not a folder, and this release has only local stores. "
@@ -147,7 +149,10 @@ class StoreReader:
         return tuple(sorted(filter(None, map(version_of, self._backend.files(name)))))
 
     def _read_pointer(self, name: str) -> bytes | None:
-        return self._backend.read(name, POINTER_FILE, pointer.MAX_BYTES)
+        try:
+            return self._backend.read(name, POINTER_FILE, pointer.MAX_BYTES)
+        except StoreError as error:
+            raise PointerError(str(error)) from error
 
     def _parse_pointer(self, name: str, data: bytes | None) -> pointer.Pointer | None:
         try:

@@ -7,9 +7,10 @@ Otherwise it looks and decides again.
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from hashlib import sha256
+from numbers import Integral
 from typing import Protocol
 
-from dtcore.errors import ModelError, quote
+from dtcore.errors import ModelError, OptionError, quote
 from dtcore.model import format
 from dtcore.model.tree import Tree
 from dtcore.store import pointer, policy
@@ -47,6 +48,11 @@ class Store(StoreReader):
     Any number of threads and processes may change one store at once.
     """
 
+    def check_publishable(self, name: str) -> None:
+        """Raise now, before a long training, if the name or the store would stop `publish`."""
+        self._backend.check_writable(check_name(name))
+        self._look(name)
+
     def publish(self, model: Tree | HasTree, name: str, *, promote: bool = False) -> int:
         """Store the next version and return its number. Only a first version goes live unasked.
 
@@ -81,6 +87,8 @@ class Store(StoreReader):
         `force` also replaces a broken pointer, which is kept under another name.
         """
         self.versions(name)  # an unknown name is not a refusal
+        if not isinstance(version, Integral):
+            raise OptionError(f"A version is a whole number, such as 2, not {quote(version)}.")
         while True:
             try:
                 state, old = self._look(name)

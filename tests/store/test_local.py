@@ -130,3 +130,19 @@ def test_reading_writes_nothing(store, folder):
         os.utime(path, (0, 0))
     assert (store.oldest(), store.live("m"), store.load("m").n_nodes) == ("m", 3, 3)
     assert folder.stat().st_mtime == folder.parent.stat().st_mtime == 0
+
+
+def test_what_would_stop_a_publication_shows_beforehand(store, tmp_path, monkeypatch):
+    store.check_publishable("m")
+    assert not list(tmp_path.iterdir())
+    store.publish(marked(1), "m")
+    store.check_publishable("m")
+    Path(store.file("m")).write_text("{")
+    with pytest.raises(StoreError, match="Cannot read the pointer"):
+        store.check_publishable("m")
+    Path(store.location, "taken").touch()
+    with pytest.raises(StoreError, match="taken is not a folder"):
+        store.check_publishable("taken")
+    monkeypatch.setattr(os, "access", lambda *_: False)  # modes do not bind root
+    with pytest.raises(StoreError, match="models is not a folder that this user may write to"):
+        store.check_publishable("new")

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from dtcore.errors import ModelError
+from dtcore.errors import ModelError, OptionError
 from dtcore.model import format
 from dtcore.store import InvalidNameError, NotFoundError, RefusedError, Store, StoreError, resolve
 from tests.trees import assert_same_tree, loans, marked
@@ -239,7 +239,7 @@ def test_other_names_touch_nothing(store, tmp_path, name):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("version", [4, 0, -1, 10**30, True, "../m/1"])
+@pytest.mark.parametrize("version", [4, 0, -1, 10**30, True])
 def test_an_unknown_version_is_told_the_known_ones(store, folder, version):
     with pytest.raises(NotFoundError, match="1, 2, 3"):
         store.promote("m", version)
@@ -271,3 +271,14 @@ def test_references(store, folder):
     for reference in ("m@", "m@two", "m@1@2", "m@9", "n"):
         with pytest.raises(NotFoundError):
             resolve(store, reference)
+
+
+@pytest.mark.parametrize("version", [None, "2", 2.5, "../m/1"])
+def test_only_a_whole_number_can_be_promoted(store, folder, version):
+    with pytest.raises(OptionError, match="whole number"):
+        store.promote("m", version)
+
+
+def test_an_empty_location_is_not_the_current_folder():
+    with pytest.raises(StoreError, match="empty"):
+        Store("")
