@@ -153,3 +153,24 @@ def test_retired_and_pinned_versions_are_freed(store, start):
     client.get("/models")
     gc.collect()
     assert sum(type(each) is Served and each.name == "many" for each in gc.get_objects()) <= 7
+
+
+def test_a_store_without_pointers_is_followed_again_after_an_outage(tmp_path, start):
+    folder, away = tmp_path / "m", tmp_path / ".away"
+    copy_in(folder, 1)
+    client = start()
+    folder.rename(away)
+    folder.symlink_to(folder)  # a loop, which not even root can list
+    assert (problem_files(client), ask(client)) == (["m/live.json"], 1)
+    folder.unlink()
+    away.rename(folder)
+    copy_in(folder, 2)
+    assert (problem_files(client), ask(client)) == ([], 2)
+
+
+def test_a_default_model_that_is_absent_is_a_problem_until_it_is_published(store, start, caplog):
+    client = start(default_model="late")
+    assert problem_files(client) == [None]
+    assert caplog.text.count("no model 'late' to be the default") == 1
+    store.publish(trees.marked(7), "late")
+    assert (ask(client), problem_files(client)) == (7, [])

@@ -88,14 +88,21 @@ class Registry:
             except DtcoreError as error:
                 self._problems.replace({None: str(error)})
                 return
-            self._problems.replace({})
             names.update(tracker.name for tracker in self.trackers() if tracker.live)
+            self._problems.replace(self._missing_default(names))
             self._trackers = {
                 name: self._trackers.get(name) or Tracker(self._store, name, self._settings.strict)
                 for name in sorted(names)
             }
             oldest = min(self.trackers(), key=lambda tracker: tracker.created, default=None)
             self._default = self._settings.default_model or (oldest.name if oldest else None)
+
+    def _missing_default(self, names: set[str]) -> dict[int | None, str]:
+        wanted = self._settings.default_model
+        if wanted is None or wanted in names:
+            return {}
+        hint = suggest(wanted, names)
+        return {None: f"There is no model {quote(wanted)} to be the default.{hint}"}
 
     def _nothing_to_serve(self) -> ApiError:
         problems = self.problems()

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from dtcore.errors import DtcoreError, quote
-from dtcore.store import NotFoundError, State, Store, policy
+from dtcore.store import NotFoundError, PointerError, State, Store, policy
 from dtserve.errors import ApiError
 from dtserve.loop import leave_loop
 from dtserve.registry.problems import Problems
@@ -71,7 +71,7 @@ class Tracker:
         try:
             state = self._look(token)
         except DtcoreError as error:
-            self._had_pointer |= not isinstance(error, NotFoundError)
+            self._had_pointer |= isinstance(error, PointerError)
             self._token = token
             self.problems.replace({None: str(error)})
             return
