@@ -34,7 +34,8 @@ USER 10001:10001
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=3s --start-period=5s CMD ["python", "-c", "\
 import http.client, os, sys; \
-service = http.client.HTTPConnection('127.0.0.1', int(os.environ['DTSERVE_PORT'])); \
+port = os.environ['DTSERVE_PORT']; \
+service = http.client.HTTPConnection('127.0.0.1', int(port) if port.isdigit() else 8000); \
 service.request('GET', '/health/ready'); \
 sys.exit(service.getresponse().status != 200)"]
 CMD ["dtserve"]

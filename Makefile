@@ -1,4 +1,4 @@
-PORT ?= $(or $(DTSERVE_PORT),8000)
+PORT ?= $(or $(filter-out tcp://%,$(DTSERVE_PORT)),8000)
 IMAGE ?= dtserve
 DOCKER ?= docker
 PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \

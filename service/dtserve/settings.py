@@ -41,7 +41,7 @@ class Settings:
         for name, setting in known.items():
             source, value = name, given.get(name)
             if value is None:
-                source, value = _variable(setting), os.environ.get(_variable(setting)) or None
+                source, value = _variable(setting), _from_environment(_variable(setting))
             if value is not None:
                 try:
                     values[name] = setting.metadata["type"].convert(value, None, None)
@@ -50,10 +50,15 @@ class Settings:
         return cls(**values)
 
 
+class _Flag(click.Option):
+    def resolve_envvar_value(self, ctx: click.Context) -> str | None:
+        return _from_environment(str(self.envvar))
+
+
 def flags() -> list[click.Parameter]:
     """A command-line flag for each setting."""
     return [
-        click.Option(
+        _Flag(
             ["--" + setting.name.replace("_", "-")],
             is_flag=setting.type is bool,
             default=setting.default,
@@ -68,3 +73,9 @@ def flags() -> list[click.Parameter]:
 
 def _variable(setting: Field[Any]) -> str:
     return f"DTSERVE_{setting.name.upper()}"
+
+
+def _from_environment(variable: str) -> str | None:
+    value = os.environ.get(variable, "")
+    # Kubernetes and Docker links set DTSERVE_PORT to the address of a service named dtserve.
+    return None if value.startswith("tcp://") else value or None

@@ -59,3 +59,8 @@ class Worker(UvicornWorker):  # type: ignore[misc]
         "proxy_headers": False,
         "server_header": False,
     }
+
+    def run(self) -> None:
+        # uvloop can take over only a real socket. With gunicorn's wrapper, both would close it.
+        self.sockets: list[Any] = [listener.sock for listener in self.sockets]
+        super().run()

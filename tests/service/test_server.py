@@ -154,3 +154,10 @@ def test_the_service_loads_no_training_library(store, tmp_path):
         "assert not {'numba', 'polars', 'rich'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program, tmp_path]).returncode == 0
+
+
+def test_a_plain_start_and_stop_logs_no_error(tmp_path):
+    with serve(tmp_path) as server:
+        server.process.terminate()
+        assert server.process.wait(PATIENCE) == 0
+        assert "error" not in server.log().lower().replace(str(tmp_path).lower(), "")

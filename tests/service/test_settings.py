@@ -21,3 +21,10 @@ def test_a_bad_setting_is_named(monkeypatch):
     result = CliRunner().invoke(main, [])
     assert result.exit_code == 2
     assert "DTSERVE_WORKERS" in result.output
+
+
+def test_the_port_variable_that_kubernetes_sets_is_no_setting(monkeypatch):
+    monkeypatch.setenv("DTSERVE_PORT", "tcp://127.0.0.1:80")
+    monkeypatch.setenv("DTSERVE_STRICT", "true")
+    from_flags = Settings(**main.make_context("dtserve", []).params)
+    assert from_flags == Settings.of() == Settings(port=8000, strict=True)
