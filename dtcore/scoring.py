@@ -14,7 +14,9 @@ def row_losses(answers: Answers, y: Floats) -> dict[str, Floats]:
     values = answers.values()
     if not answers.tree.classes:
         return {"error": values[:, 0] - y}
-    given = values[np.arange(len(y)), y.astype(np.intp)]
+    # A level past the last is a class that the tree does not know.
+    seen = y < values.shape[1]
+    given = values[np.arange(len(y)), (y * seen).astype(np.intp)] * seen
     return {
         "accuracy": 1.0 * (answers.classes() == y),
         "brier": np.einsum("ij,ij->i", values, values) - 2 * given + 1,

@@ -1,20 +1,24 @@
 """Options in, tree out: the only place that knows the order of the steps."""
 
 import hashlib
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import orjson
 
-from dtcore import scoring
+from dtcore import class_weights, progress, scoring
 from dtcore.cpus import available_cpus
-from dtcore.errors import DataError, OptionError, quote
+from dtcore.errors import DataError, quote
 from dtcore.folds import deal
 from dtcore.model.nodes import Floats
 from dtcore.model.tree import Provenance, Tree
 from dtcore.options import Options, flag
+from dtcore.options.methods import settle
 from dtcore.route import answer
+from dtcore.table.labelled import read_labelled
 from dtcore.table.table import Table
 from dtcore.textbook import by_the_book
 from dtcore.threads import spread
@@ -30,41 +34,50 @@ def default_folds(n_rows: int) -> int:
 
 
 def fit(table: Table, options: Options) -> Tree:
-    """Grow and prune a tree, and score the procedure by cross-validation if `options.folds`."""
+    """Grow and prune a tree. Score it on `options.test`, or its procedure by `options.folds`."""
+    settled = settle(options, classify=table.target.nominal)
     _check_magnitudes(table)
-    settled, jobs = _settle(options, table), options.jobs or available_cpus()
-    with ThreadPoolExecutor(1) as aside:
+    test_rows, pruning_rows = (
+        _read_beside(table, options, name) for name in ("test", "prune_data")
+    )
+    make = partial(_make_tree, settled, pruning_rows)
+    jobs, n_folds = options.jobs or available_cpus(), min(options.folds or 0, table.n_rows)
+    own_share = 1 / (n_folds + 1)
+    with ThreadPoolExecutor(1) as aside, progress.part(own_share):
         digest = aside.submit(_fingerprint, table) if jobs > 1 else None
-        tree = _make_tree(table, settled, jobs)
+        tree = make(table, jobs)
     provenance = replace(
         tree.provenance,
         data_sha256=digest.result() if digest else _fingerprint(table),
-        options={name: value for name, value in options.changed().items() if name != "jobs"},
+        options=options.recorded(),
         ignored=table.ignored,
     )
-    if (n_folds := min(options.folds or 0, table.n_rows)) > 1:
+    if test_rows is not None:
         provenance = replace(
             provenance,
-            scores=_cross_validate(table, settled, n_folds, jobs),
-            scoring={"method": "cross-validation", "folds": n_folds, "rows": table.n_rows},
+            scores=scoring.scores(_losses(tree, test_rows), test_rows.y, test_rows.weight),
+            scoring={"method": "test", "rows": test_rows.n_rows},
         )
+    elif n_folds > 1:
+        with progress.part(1 - own_share):
+            provenance = replace(
+                provenance,
+                scores=_cross_validate(table, make, n_folds, jobs),
+                scoring={"method": "cross-validation", "folds": n_folds, "rows": table.n_rows},
+            )
     return replace(tree, provenance=provenance)
 
 
-def _settle(options: Options, table: Table) -> Options:
-    """The options with every `auto` decided. Refuses those that do not go together."""
-    if options.folds == 1:
-        raise OptionError("--folds must be at least 2, or 0 to skip the scoring.")
-    usual = "gini" if table.target.nominal else "squared_error"
-    if options.criterion not in (None, usual):
-        raise OptionError(
-            f"--criterion {options.criterion} does not suit the target. Use {usual}, or set --task."
-        )
-    prune = "ccp" if options.prune == "auto" else options.prune
-    for name in ("ccp_alpha", "one_se"):
-        if name in options.changed() and prune != "ccp":
-            raise OptionError(f"{flag(name)} needs --prune ccp.")
-    return replace(options, algorithm="cart", prune=prune, criterion=usual)
+def _read_beside(table: Table, options: Options, name: str) -> Table | None:
+    """The further rows that an option gives, if any."""
+    if (data := getattr(options, name)) is None:
+        return None
+    try:
+        rows = read_labelled(data, table.features, table.target, options.weight)
+        _check_magnitudes(rows)
+    except DataError as error:
+        raise DataError(f"{flag(name)}: {error}") from None
+    return rows
 
 
 def _check_magnitudes(table: Table) -> None:
@@ -80,8 +93,17 @@ def _check_magnitudes(table: Table) -> None:
         )
 
 
-def _make_tree(table: Table, options: Options, jobs: int) -> Tree:
-    grown = by_the_book(table, options, jobs)
+def _make_tree(options: Options, pruning_rows: Table | None, table: Table, jobs: int) -> Tree:
+    if options.class_weight is not None:
+        factors = class_weights.factors(table, options.class_weight)
+        table = class_weights.weighed(table, factors)
+        pruning_rows = pruning_rows and class_weights.weighed(pruning_rows, factors)
+        _check_magnitudes(table)
+    if options.algorithm == "auto":
+        cart = replace(options, algorithm="cart", criterion=None)
+        grown = by_the_book(table, settle(cart, classify=table.target.nominal), jobs, None)
+    else:
+        grown = by_the_book(table, options, jobs, pruning_rows)
     provenance = Provenance(
         algorithm=options.algorithm,
         prune=options.prune,
@@ -94,16 +116,21 @@ def _make_tree(table: Table, options: Options, jobs: int) -> Tree:
     return Tree(table.features, table.target, grown.nodes, grown.stats, provenance)
 
 
-def _cross_validate(table: Table, options: Options, n_folds: int, jobs: int) -> dict[str, float]:
+def _losses(tree: Tree, rows: Table) -> dict[str, Floats]:
+    return scoring.row_losses(answer(tree, rows.values, rows.n_rows), rows.y)
+
+
+def _cross_validate(
+    table: Table, make: Callable[[Table, int], Tree], n_folds: int, jobs: int
+) -> dict[str, float]:
     """Repeat the whole procedure without each fold, and pool the answers to its rows."""
     folds = deal(table.y, n_folds)
 
     def judge(fold: int) -> dict[str, Floats]:
-        held_out = table.take(folds == fold)
-        tree = _make_tree(table.take(folds != fold), options, max(jobs // n_folds, 1))
-        return scoring.row_losses(answer(tree, held_out.values, held_out.n_rows), held_out.y)
+        tree = make(table.take(folds != fold), max(jobs // n_folds, 1))
+        return _losses(tree, table.take(folds == fold))
 
-    parts = spread(judge, range(n_folds), jobs)
+    parts = spread(judge, range(n_folds), jobs, share=1)
     losses = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     order = np.argsort(folds, kind="stable")
     return scoring.scores(losses, table.y[order], table.weight[order])

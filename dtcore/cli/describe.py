@@ -24,6 +24,7 @@ def facts(tree: Tree) -> dict[str, Any]:
         "criterion": made.criterion,
         "options": made.options,
         "method": made.method,
+        "class_weighted": "class_weight" in made.options,
         "rows": made.rows,
         "leaves": tree.n_leaves,
         "nodes": tree.n_nodes,
@@ -51,6 +52,8 @@ def headline(tree: Tree) -> str:
     if made.options:
         flags = (flag(k) + ("" if v is True else f" {_plain(v)}") for k, v in made.options.items())
         lines.append(["Options", " ".join(flags)])
+    if "class_weight" in made.options:
+        lines.append(["Note", "The probabilities are class-weighted; the scores are not."])
     return aligned(lines)
 
 

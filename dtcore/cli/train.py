@@ -60,16 +60,19 @@ def train(
     options = Options.of({key: value or None for key, value in given.items()})
     name = name_from(Path(data).stem) if name is None else check_name(name)
     opened = Store(store)
+    opened.check_publishable(name)
 
+    from dtcore.cli.waiting import attended
     from dtcore.table import read_training
     from dtcore.training import default_folds, fit
 
     table = read_training(data, target, options)
     for sentence in table.notes:
         note(sentence)
-    if options.folds is None:
+    if options.folds is None and options.test is None:
         options = replace(options, folds=default_folds(table.n_rows))
-    tree = fit(table, options)
+    with attended():
+        tree = fit(table, options)
     version = opened.publish(tree, name, promote=promote)
     live, file = opened.live(name), opened.file(name, version)
 

@@ -1,5 +1,7 @@
 """The training options, declared once for `dtcore train`, `dtcore.train` and the estimators."""
 
+# ruff: noqa: RUF009  (`_option` makes a dataclass field, not a shared default)
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self

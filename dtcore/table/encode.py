@@ -53,7 +53,7 @@ def spelled_number(text: str) -> int | float | None:
 
 def _levels(column: Column, feature: Feature) -> Encoded:
     distinct, codes = column.labels()
-    levels = [_level(label, feature) for label in distinct]
+    levels = [level_of(label, feature) for label in distinct]
     values = np.array([*levels, None], np.float64)[codes]
     is_unseen = [
         level is None and not (column.kind is None and fold(str(label)) in MISSING)
@@ -66,7 +66,8 @@ def _levels(column: Column, feature: Feature) -> Encoded:
     return Encoded(values, dict(zip(rows.tolist(), labels, strict=True)))
 
 
-def _level(label: Label, feature: Feature) -> int | None:
+def level_of(label: Label, feature: Feature) -> int | None:
+    """The level that a cell spells, or None if the feature has no such category."""
     level = feature.level_of(label)
     if level is not None:
         return level

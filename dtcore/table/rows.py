@@ -41,6 +41,12 @@ def read_rows(data: Any, features: Sequence[Feature]) -> Rows:
     """Read a path, a frame or a dict by column name, or a 2-D array in the features' order."""
     names = [feature.name for feature in features]
     source = from_matrix(data, names) if isinstance(data, np.ndarray) else open_source(data)
+    return encode_rows(source, features)
+
+
+def encode_rows(source: Source, features: Sequence[Feature]) -> Rows:
+    """Read each feature from the column of its name."""
+    names = [feature.name for feature in features]
     columns, unseen = [], {}
     for feature, at in zip(features, _locate(source, names), strict=True):
         encoded = encode(source.load(at), feature)

@@ -46,7 +46,7 @@ def read_outcome(
     if n_unknown := len(y) - int(np.count_nonzero(known)):
         spelled = f" ({listed(tokens)} read as missing)" if tokens else ""
         notes.append(f"Dropped {_rows(n_unknown)} without a target{spelled}.")
-    weight = np.ones(len(y)) if weights is None else _read_weights(weights, known, notes)
+    weight = np.ones(len(y)) if weights is None else read_weights(weights, known, notes)
     rows = np.flatnonzero(known & (weight > 0))
 
     if kind is Kind.NUMERIC and options.task is None and declared is None and _few_whole(y[rows]):
@@ -93,7 +93,7 @@ def _few_whole(y: Floats) -> bool:
     )
 
 
-def _read_weights(column: Column, wanted: Flags, notes: list[str]) -> Floats:
+def read_weights(column: Column, wanted: Flags, notes: list[str]) -> Floats:
     weight = np.array(column.numbers().values, np.float64)
     if (wrong := wanted & ~(np.isfinite(weight) & (weight >= 0))).any():
         raise DataError(

@@ -1,0 +1,85 @@
+"""Which options go together, and what `auto` stands for beside a named algorithm."""
+
+from dataclasses import fields, replace
+
+from dtcore.errors import OptionError
+from dtcore.options import Options, flag
+
+_OWN_PRUNER = {"auto": "auto", "id3": "none", "c45": "ebp", "cart": "ccp"}
+_CLASS_CRITERIA = ("gini", "entropy", "log_loss")
+_NUMBER_CRITERIA = ("squared_error", "friedman_mse", "absolute_error")
+_COUNT_ERRORS = ("pep", "mep", "ebp")
+
+_NAMED = ("cart", "c45", "id3")
+# The algorithms that understand an option. Any other method or limit option is CART's alone.
+_ALGORITHMS = {
+    **dict.fromkeys(("algorithm", "max_depth", "min_samples_leaf", "class_weight"), _OWN_PRUNER),
+    **dict.fromkeys(("prune", "criterion", "min_impurity", "ccp_alpha", "one_se"), _NAMED),
+    **dict.fromkeys(("mep_m", "prune_data"), _NAMED),
+    "confidence": ("c45", "cart", "id3"),
+    "max_leaves": ("cart", "auto"),
+}
+_PRUNER = {
+    "ccp_alpha": "ccp",
+    "one_se": "ccp",
+    "confidence": "ebp",
+    "mep_m": "mep",
+    "prune_data": "rep",
+}
+
+
+def settle(options: Options, *, classify: bool) -> Options:
+    """The options with pruner and criterion filled in. Refuses those that do not go together."""
+    given = options.changed()
+    for option in fields(options):
+        able = list(_ALGORITHMS.get(option.name, ["cart"]))
+        steers = option.metadata["group"] in ("method", "limits")
+        if steers and option.name in given and options.algorithm not in able:
+            raise OptionError(
+                f"{flag(option.name)} does not apply to --algorithm {options.algorithm}. "
+                f"Leave it out, or use --algorithm {' or '.join(able)}."
+            )
+    prune = _OWN_PRUNER[options.algorithm] if options.prune == "auto" else options.prune
+    for name, pruner in _PRUNER.items():
+        if name in given and prune != pruner:
+            raise OptionError(f"{flag(name)} needs --prune {pruner}.")
+    if options.one_se and options.ccp_alpha is not None:
+        raise OptionError("--one-se chooses the price that --ccp-alpha sets. Use one of them.")
+    if options.folds == 1:
+        raise OptionError("--folds must be at least 2, or 0 to skip the scoring.")
+    if options.folds and options.test is not None:
+        raise OptionError("--test scores on its rows instead of by --folds. Use one of them.")
+    if not classify:
+        _check_regression(options)
+    return replace(options, prune=prune, criterion=_criterion(options, classify))
+
+
+def _check_regression(options: Options) -> None:
+    if options.algorithm in ("id3", "c45"):
+        what, instead = f"--algorithm {options.algorithm} predicts classes", "Use --algorithm cart"
+    elif options.prune in _COUNT_ERRORS:
+        what, instead = f"--prune {options.prune} counts wrong classes", "Use --prune ccp or rep"
+    elif options.class_weight is not None:
+        what, instead = "--class-weight weighs classes", "Use --weight"
+    else:
+        return
+    raise OptionError(f"{what}, but the target is a quantity. {instead}, or --task classification.")
+
+
+def _criterion(options: Options, classify: bool) -> str:
+    if options.algorithm == "auto":
+        return "squared_error"
+    suitable: tuple[str, ...] = _CLASS_CRITERIA if classify else _NUMBER_CRITERIA
+    if options.criterion is None:
+        return suitable[0] if options.algorithm == "cart" else "entropy"
+    if options.criterion not in suitable:
+        raise OptionError(
+            f"--criterion {options.criterion} does not suit the target. "
+            f"Use {' or '.join(suitable)}, or set --task."
+        )
+    if options.criterion == "gini" and options.algorithm != "cart":
+        raise OptionError(
+            f"--algorithm {options.algorithm} is defined by entropy. "
+            "For --criterion gini, use --algorithm cart."
+        )
+    return options.criterion
