@@ -5,19 +5,23 @@ are shared with idle threads, and when Ctrl-C is heard.
 """
 
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from itertools import count
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.grow.columns import SHIFT, Columns
 from dtcore.grow.expand import Shoot, Tasks, expand
+from dtcore.grow.medians import Medians, new_medians
 from dtcore.grow.partition import select_entries
-from dtcore.grow.rules import ENTROPY, FRACTIONS, Rules
+from dtcore.grow.rules import ABSOLUTE_ERROR, ENTROPY, FRACTIONS, Rules
 from dtcore.grow.shoots import NAME_SHIFT, Piece, harvest, join, new_shoot
 from dtcore.grow.state import TASK, Offers, Pool, Targets, Work, new_work
 from dtcore.model.nodes import Flags, Floats, Nodes, Stats
 
 _CELLS_PER_CALL = 20_000_000
+_COST_OF_MEDIANS = 16  # about how many times as long a cell takes under absolute error
 _CELLS_WORTH_THREADS = 50_000
 _NUMBERS_PER_SHOOT = 1 << 20
 
@@ -36,6 +40,8 @@ def grow(
 ) -> tuple[Nodes, Stats]:
     """Grow a tree. It depends on the seed, and never on `jobs`.
 
+    The tree is the whole of the current part of the work (see `dtcore.progress`).
+
     Args:
         y: For each row its class's level or its number; or, if every column is counted,
             (n_rows, n_outputs) numbers.
@@ -46,7 +52,7 @@ def grow(
     """
     rules = Rules._make(type(usual)(given) for usual, given in zip(Rules(), rules, strict=True))
     shares_rows = rules.gaps == FRACTIONS and bool(columns.has_gaps.any())
-    pool = _first_pool(columns, weight, reuse_columns)
+    pool = _first_pool(columns, y, weight, rules.criterion == ABSOLUTE_ERROR, reuse_columns)
     n_items, n_features = len(pool.rows), len(columns.nominal)
     whole = np.arange(n_items + 1.0 if rules.criterion == ENTROPY else 0.0)
     targets = Targets(
@@ -73,14 +79,18 @@ def grow(
     return join(pieces)
 
 
-def _first_pool(columns: Columns, weight: Floats, reuse_columns: bool) -> Pool:
-    used = weight > 0
-    rows = np.flatnonzero(used).astype(np.uint32)
-    if len(rows) == len(weight):
+def _first_pool(
+    columns: Columns, y: Floats, weight: Floats, by_target: bool, reuse_columns: bool
+) -> Pool:
+    rows = np.flatnonzero(weight > 0).astype(np.uint32)
+    if by_target:
+        rows = rows[np.argsort(y.ravel()[rows], kind="stable")]
+    elif len(rows) == len(weight):
         return Pool(rows, weight.copy(), columns.order.copy() if reuse_columns else columns.order)
     order = np.empty((len(columns.order), len(rows) + 1), np.uint32)
     if len(order):
-        moved = np.where(used, np.cumsum(used) - 1 << SHIFT, 1).astype(np.uint32)
+        moved = np.ones(len(weight), np.uint32)
+        moved[rows] = np.arange(len(rows)) << SHIFT
         select_entries(columns.order, moved, np.empty(len(weight) + 1, np.uint32), order)
     return Pool(rows, weight[rows], order)
 
@@ -93,10 +103,12 @@ class _Growth:
         self._n_items = len(pool.rows)
         self._names = count()
         self._pieces: dict[int, Piece] = {}
-        self._idle_space: list[tuple[Work, Offers, Shoot]] = []
+        self._idle_space: list[tuple[Work, Offers, Medians | None, Shoot]] = []
 
     def run(self, root: Tasks, jobs: int) -> list[Piece]:
         budget = max(_CELLS_PER_CALL // max(len(self._columns.nominal), 1), 1)
+        if self._rules.criterion == ABSOLUTE_ERROR:
+            budget = budget // _COST_OF_MEDIANS + 1
         if jobs == 1:
             while len(root):
                 root = self._advance(root, budget)
@@ -111,9 +123,9 @@ class _Growth:
             while (stacks := [stack for stack in stacks if len(stack)]) or running:
                 stacks = _share(stacks, jobs - len(running))
                 # While threads are idle, come back soon with nodes for them.
-                brief = len(stacks) + len(running) < jobs
+                turn = budget // 16 + 1 if len(stacks) + len(running) < jobs else budget
                 running |= {
-                    threads.submit(self._advance, stack, budget // 16 + 1 if brief else budget)
+                    threads.submit(copy_context().run, self._advance, stack, turn)
                     for stack in stacks
                 }
                 done, running = wait(running, return_when=FIRST_COMPLETED)
@@ -122,9 +134,11 @@ class _Growth:
     def _advance(self, tasks: Tasks, budget: int) -> Tasks:
         """Grow for a while from a stack of open nodes. Returns the nodes that are then open."""
         try:
-            work, offers, shoot = self._idle_space.pop()
+            work, offers, medians, shoot = self._idle_space.pop()
         except IndexError:
             work, offers = new_work(self._columns, self._targets, self._n_items)
+            absolute = self._rules.criterion == ABSOLUTE_ERROR
+            medians = new_medians(self._n_items) if absolute else None
             n_nodes = min(2 * self._n_items, _NUMBERS_PER_SHOOT // (len(work.known) + 32) + 1)
             shoot = new_shoot(self._targets, n_nodes, len(work.branch_weight))
         stack = np.empty(len(tasks) + 4 * len(work.branch_weight) + 256, TASK)
@@ -137,16 +151,20 @@ class _Growth:
             self._pool,
             work,
             offers,
+            medians,
             shoot,
             name << NAME_SHIFT,
             stack,
             len(tasks),
             budget,
         )
-        self._pieces[name] = harvest(shoot, n_grown)
-        self._idle_space.append((work, offers, shoot))
+        self._pieces[name] = piece = harvest(shoot, n_grown)
+        self._idle_space.append((work, offers, medians, shoot))
         if needed:
             self._pool = Pool._make(_widen(array, 2 * needed) for array in self._pool)
+        # Growth is depth first, so the weight that has reached a leaf rises steadily.
+        settled = piece["weight"][piece["split_start"] == 0].sum()
+        progress.advance(float(settled) / self._targets.total_weight)
         return stack[:n_open]
 
 

@@ -17,6 +17,7 @@ NEW_VALUE: Final = 1
 """The flag of an entry whose value differs from the one before, so that a cut may precede it."""
 NO_VALUE: Final = 2
 
+_ROWS_WORTH_THREADS: Final = 4000
 FEW_VALUES: Final = 128
 """Up to this many distinct numbers, counting a column is quicker than keeping it sorted."""
 
@@ -42,10 +43,11 @@ def prepare(
     """Get a table ready for growing.
 
     Args:
-        values: (n_features, n_rows) in C order; finite, or NaN where missing.
+        values: (n_features, n_rows); finite, or NaN where missing.
         n_categories: For each feature its number of levels, or None if it is numeric.
         few: Numeric columns with at most this many distinct values are counted.
     """
+    values = np.ascontiguousarray(values)  # another layout would compile the kernels again
     n_features, n_rows = values.shape
     # Lines that stay unused are never touched, so they take no memory.
     codes = np.empty((n_features, n_rows), np.uint16)
@@ -67,7 +69,7 @@ def prepare(
         _flag_entries(column, ranking, order[feature])
         return None
 
-    found = spread(encode, range(n_features), jobs if n_rows > 50_000 else 1)
+    found = spread(encode, range(n_features), jobs if n_rows >= _ROWS_WORTH_THREADS else 1)
     counted = np.array([levels is not None for levels in found], np.bool_)
     # One spare level for each feature stands for its missing values.
     levels = [np.append(() if each is None else each, np.nan) for each in found]

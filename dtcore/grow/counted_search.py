@@ -1,6 +1,6 @@
 """The best split of a counted column, found from its tally."""
 
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,21 +16,24 @@ from dtcore.grow.criteria import (
 )
 from dtcore.grow.draws import derive, random_threshold, uniform
 from dtcore.grow.offers import (
-    first_bar,
     list_level,
     offer,
     offer_groups,
     rate_cut,
     split_information,
 )
-from dtcore.grow.rules import EPSILON, LEARNED_SIDE, LEVELS_IN_TABLE, TWO_GROUPS, Rules
+from dtcore.grow.rules import (
+    EPSILON,
+    LEARNED_SIDE,
+    LEVELS_IN_TABLE,
+    MAX_EXHAUSTIVE,
+    TWO_GROUPS,
+    Rules,
+)
 from dtcore.grow.state import Node, Offers, Targets, Work
 from dtcore.grow.tally import sort_by, tally_of
 from dtcore.jit import inline
 from dtcore.model.nodes import PRESENCE, Floats, Indices
-
-MAX_EXHAUSTIVE: Final = 12
-"""The most levels whose divisions are all tried, where no ordering is sure to hold the best."""
 
 
 class _Search(NamedTuple):
@@ -48,6 +51,7 @@ class _Search(NamedTuple):
     min_rows: int
     min_weight: float
     margin: float
+    floor: float
 
 
 @inline
@@ -59,8 +63,9 @@ def search_counted(
     work: Work,
     offers: Offers,
     feature: int,
+    floor: float,
 ) -> None:
-    """Make a tallied column's offer, if it has one."""
+    """Make a tallied column's offer, if it has one. It need not if the gain is up to `floor`."""
     present, level_rows, sums = tally_of(columns, node, work, feature)
     stride, gap, n_rows = node.width + 1, columns.n_levels[feature], len(node.rows)
     known = work.whole[:stride]
@@ -83,6 +88,7 @@ def search_counted(
         rules.min_leaf_rows,
         least_side(rules, targets, node, 0.0 if columns.nominal[feature] else known[0]),
         node.margin,
+        floor if targets.n_classes else floor * node.width,
     )
     if not columns.nominal[feature]:
         _cut(columns, rules, targets, node, work, offers, search)
@@ -162,7 +168,7 @@ def _cut(
         last = first
 
     unsplit = purity_of(search.criterion, search.x_log_x, search.known)
-    bar, ordering = first_bar(rules, node, unsplit), present
+    bar, ordering = unsplit + search.floor, present
     for lead in range(n_gaps + 1):  # 1 when missing values come before the lowest
         if lead:
             ordering = work.ordering
@@ -207,7 +213,7 @@ def _group(
     else:
         seed, first, last = derive(node.seed, feature), 1, len(present) - 1
         if rules.random_splits:
-            first = last = 1 + int(uniform(seed, columns.n_levels[feature] + 1) * last)
+            first = last = 1 + int(uniform(seed, int(columns.n_levels[feature]) + 1) * last)
         ordering = work.ordering[: len(present)]
         for column in range(1, 2 if one_ordering else stride):
             for at in range(len(present)):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from dtcore.grow.columns import Columns
 from dtcore.grow.criteria import NO_OFFER, describe_classes, describe_numbers
 from dtcore.grow.draws import derive
+from dtcore.grow.medians import Medians, describe_median
 from dtcore.grow.offers import adopt
 from dtcore.grow.partition import apply_split, halve, settle, share_out, weigh_branches
 from dtcore.grow.rules import EPSILON, FRACTIONS, MAX_SURROGATES, SURROGATES, Rules
@@ -39,6 +40,7 @@ def expand(
     pool: Pool,
     work: Work,
     offers: Offers,
+    medians: Medians | None,
     shoot: Shoot,
     name: int,
     stack: Tasks,
@@ -62,11 +64,11 @@ def expand(
         shoot.parent[at], shoot.branch[at] = task["parent"], task["branch"]
         nodes.share[at], nodes.fallback[at], nodes.learned[at] = task["share"], 0, False
         nodes.split_start[at + 1] = nodes.split_start[at]
-        node, impure = _describe(rules, targets, pool, work, stats, at, start, end, seed)
+        node, impure = _describe(rules, targets, pool, work, medians, stats, at, start, end, seed)
 
         n_branches = n_undecided = 0
         if impure and depth < rules.max_depth and _may_split(rules, node, stats, at):
-            feature = choose_split(columns, rules, targets, pool, node, work, offers)
+            feature = choose_split(columns, rules, targets, pool, node, work, offers, medians)
             for _ in range(rules.root_rank if depth == 0 and feature != NO_FEATURE else 0):
                 offers.merit[feature] = NO_OFFER
                 feature = first_best(offers.merit, node.margin)
@@ -82,7 +84,7 @@ def expand(
             if n_undecided and rules.gaps != FRACTIONS:
                 settle(columns, node, work, nodes, at)
                 n_undecided = weigh_branches(node, work, n_branches)
-            keep_order = depth + 1 < rules.max_depth
+            keep_order = depth + 1 < rules.max_depth and (end - start > 2 or n_undecided > 0)
             if n_branches == 2 and not n_undecided:
                 halve(pool, node, work, targets.unit, keep_order)
             else:
@@ -113,6 +115,7 @@ def _describe(
     targets: Targets,
     pool: Pool,
     work: Work,
+    medians: Medians | None,
     stats: Stats,
     at: int,
     start: int,
@@ -127,6 +130,8 @@ def _describe(
     else:
         width = targets.y.shape[1]
         impure = describe_numbers(targets.y, rows, weight, work, stats, at)
+    if medians is not None:
+        describe_median(targets.y, rows, weight, medians, stats, at)
     samples = float(len(rows))
     if rules.gaps == FRACTIONS and not targets.unit:
         samples = 0.0
@@ -135,7 +140,7 @@ def _describe(
     stats.samples[at] = samples
     total = stats.weight[at]
     margin = total * (EPSILON if rules.gain_ratio else TIE * stats.impurity[at])
-    return Node(start, rows, weight, total, width, margin, seed), impure
+    return Node(start, rows, weight, total, width, total * stats.impurity[at], margin, seed), impure
 
 
 @inline

@@ -4,7 +4,7 @@ import math
 
 from dtcore.grow.columns import Columns
 from dtcore.grow.criteria import NO_OFFER, x_log_x
-from dtcore.grow.rules import EPSILON, Rules
+from dtcore.grow.rules import EPSILON
 from dtcore.grow.state import Node, Offers, Targets
 from dtcore.jit import inline
 from dtcore.model.nodes import PRESENCE, Indices, Nodes
@@ -45,12 +45,6 @@ def offer_groups(
             n_right += side
     if n_right == 0:  # only missing values go right
         offers.threshold[feature], offers.n_listed[feature] = PRESENCE, 0
-
-
-@inline
-def first_bar(rules: Rules, node: Node, unsplit: float) -> float:
-    """The purity that a first cut must beat: C4.5 wants some gain, the others take any cut."""
-    return unsplit + node.margin if rules.gain_ratio else NO_OFFER
 
 
 @inline

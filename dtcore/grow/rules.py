@@ -5,10 +5,12 @@ from typing import Final, NamedTuple
 EPSILON: Final = 1e-6
 """C4.5's absolute tolerance, which is part of the algorithm."""
 MAX_SURROGATES: Final = 5
+MAX_EXHAUSTIVE: Final = 12
+"""The most levels whose divisions are all tried, where no ordering is sure to hold the best."""
 UNLIMITED: Final = 2**62
 
 GINI, ENTROPY, SQUARED_ERROR, ABSOLUTE_ERROR = range(4)
-"""Criteria."""
+"""Criteria. ABSOLUTE_ERROR takes one output, and neither FRACTIONS nor LEARNED_SIDE."""
 
 TWO_GROUPS, LEVELS_AT_NODE, LEVELS_IN_TABLE = range(3)
 """Shapes of a nominal split: CART's two groups, or a branch for each level (ID3, C4.5)."""

@@ -6,14 +6,18 @@ from dtcore.grow.columns import Columns
 from dtcore.grow.counted_search import search_counted
 from dtcore.grow.criteria import NO_OFFER
 from dtcore.grow.draws import derive, uniform
+from dtcore.grow.median_groups import search_median_groups
+from dtcore.grow.medians import Medians, line_up
 from dtcore.grow.rules import EPSILON, SURROGATES, Rules
-from dtcore.grow.sorted_search import search_sorted
+from dtcore.grow.sorted_search import entries_of, search_sorted, split_off_gaps
 from dtcore.grow.state import Node, Offers, Pool, Targets, Work
-from dtcore.grow.tally import tally
+from dtcore.grow.tally import tally, tally_of
 from dtcore.jit import inline, step
 from dtcore.model.nodes import Floats
 
 NO_FEATURE: Final = -1
+_ROUNDING: Final = 1e-4
+"""Gains that differ by this share of the margin differ by rounding alone."""
 
 
 @step
@@ -25,14 +29,23 @@ def choose_split(
     node: Node,
     work: Work,
     offers: Offers,
+    medians: Medians | None,
 ) -> int:
-    """The feature whose offer splits the node, or NO_FEATURE."""
+    """The feature whose offer splits the node, or NO_FEATURE.
+
+    Where only the best offer matters, a feature need not write down one that cannot win, and no
+    feature is searched after a perfect split.
+    """
     n_features = len(work.draw)
     for feature in range(n_features):
         work.draw[feature], offers.merit[feature] = feature, NO_OFFER
     found, seed, n_ready = False, derive(node.seed, n_features), 0
+    floor = node.margin if rules.gain_ratio else NO_OFFER  # C4.5 wants some gain
+    only_best = not rules.gain_ratio and rules.root_rank == 0
+    # Ties go by column order, so a feature can win one only if it was drawn out of that order.
+    lead = -node.margin if rules.max_features < n_features else _ROUNDING * node.margin
     for drawn in range(n_features):
-        if found and drawn >= rules.max_features:
+        if found and (floor >= node.mass or drawn >= rules.max_features):
             break
         if drawn == n_ready:
             # Surrogates read the tallies of all features, also of those that are not drawn.
@@ -43,11 +56,10 @@ def choose_split(
                 work.draw[at], work.draw[other] = work.draw[other], work.draw[at]
             tally(columns, targets, node, work, work.draw[drawn:n_ready])
         feature = int(work.draw[drawn])
-        if columns.counted[feature]:
-            search_counted(columns, rules, targets, node, work, offers, feature)
-        else:
-            search_sorted(columns, rules, targets, pool, node, work, offers, feature)
+        _search(columns, rules, targets, pool, node, work, offers, medians, feature, floor)
         found |= offers.merit[feature] > NO_OFFER
+        if only_best:
+            floor = max(floor, offers.merit[feature] + lead)
 
     if rules.gain_ratio:
         return _best_ratio(columns, targets, node, offers)
@@ -55,6 +67,34 @@ def choose_split(
     return (
         feature if found and offers.merit[feature] >= rules.min_gain - node.margin else NO_FEATURE
     )
+
+
+@inline
+def _search(
+    columns: Columns,
+    rules: Rules,
+    targets: Targets,
+    pool: Pool,
+    node: Node,
+    work: Work,
+    offers: Offers,
+    medians: Medians | None,
+    feature: int,
+    floor: float,
+) -> None:
+    if not columns.counted[feature]:
+        column = entries_of(columns, pool, node, feature)
+    elif medians is None:
+        search_counted(columns, rules, targets, node, work, offers, feature, floor)
+        return
+    elif columns.nominal[feature]:
+        search_median_groups(columns, rules, targets, node, work, offers, medians, feature)
+        return
+    else:
+        levels = tally_of(columns, node, work, feature).present
+        line_up(columns, node, work, medians, feature, levels)
+        column = split_off_gaps(medians.entries[: len(node.rows)])
+    search_sorted(columns, rules, targets, node, work, offers, medians, feature, column, floor)
 
 
 @inline

@@ -1,19 +1,38 @@
 """The best cut of a sorted column. Cut `p` has the first `p` entries on its left."""
 
+from typing import NamedTuple
+
 from dtcore.grow.columns import NEW_VALUE, NO_VALUE, SHIFT, Columns, Entries
 from dtcore.grow.criteria import NO_OFFER, least_side, midpoint, purity, term
 from dtcore.grow.draws import derive, random_threshold
-from dtcore.grow.offers import first_bar, offer, rate_cut
+from dtcore.grow.medians import Medians, score_deviations
+from dtcore.grow.offers import offer, rate_cut
 from dtcore.grow.rules import ENTROPY, GINI, SQUARED_ERROR, Rules
 from dtcore.grow.state import Node, Offers, Pool, Targets, Work
 from dtcore.jit import inline
 from dtcore.model.nodes import Floats
 
 
+class _Cuts(NamedTuple):
+    """The cuts that a sweep may choose from."""
+
+    entries: Entries
+    first: int
+    last: int
+    floor: float  # the gain that a cut must beat
+    margin: float  # by how much it must beat an earlier cut
+
+
 @inline
 def entries_of(columns: Columns, pool: Pool, node: Node, feature: int) -> tuple[Entries, Entries]:
-    """The node's entries that have a value, and those that have none."""
-    entries = pool.order[columns.slot[feature]][node.start : node.start + len(node.rows)]
+    return split_off_gaps(
+        pool.order[columns.slot[feature]][node.start : node.start + len(node.rows)]
+    )
+
+
+@inline
+def split_off_gaps(entries: Entries) -> tuple[Entries, Entries]:
+    """The entries that have a value, and those that have none."""
     n_known = len(entries)
     while n_known > 0 and entries[n_known - 1] & NO_VALUE:
         n_known -= 1
@@ -44,17 +63,19 @@ def search_sorted(
     columns: Columns,
     rules: Rules,
     targets: Targets,
-    pool: Pool,
     node: Node,
     work: Work,
     offers: Offers,
+    medians: Medians | None,
     feature: int,
+    column: tuple[Entries, Entries],
+    floor: float,
 ) -> None:
-    """Make a sorted column's offer, if it has one."""
-    entries, gaps = entries_of(columns, pool, node, feature)
+    """Make a sorted column's offer, if it has one that gains more than `floor`."""
+    entries, gaps = column
     known = node.total - sum_over(gaps, node.weight)
     least = least_side(rules, targets, node, known)
-    first, last = _allowed_cuts(entries, node.weight, rules.min_leaf_rows, least)
+    first, last = allowed_cuts(entries, node.weight, rules.min_leaf_rows, least)
     threshold = 0.0
     if rules.random_splits and first <= last:
         threshold, cut = _random_cut(columns, node, feature, entries)
@@ -62,25 +83,29 @@ def search_sorted(
     if first > last:
         return
 
-    scale = 1.0
+    cuts = _Cuts(entries, first, last, floor, node.margin)
     if rules.criterion == SQUARED_ERROR or (rules.criterion == GINI and node.width == 2):
-        residual = work.whole[1]
+        scale, residual = 1.0, work.whole[1]
         if rules.criterion == GINI:
             scale, residual = 2.0, (work.whole[2] - work.whole[1]) / 2
-        residual -= sum_over(gaps, work.residual)
-        unsplit = _score_residuals(entries, targets.unit, node.weight, work, known, residual)
-    elif rules.criterion == GINI:  # a constant criterion gives each its own tight loop
-        unsplit = _score_classes(GINI, targets, entries, node, work)
+        mean = (residual - sum_over(gaps, work.residual)) / known
+        cut, gain = _sweep_residuals(cuts, targets.unit, node.weight, work, known, mean, scale)
+    elif rules.criterion == GINI and targets.unit:
+        cut, gain = _sweep_counts(cuts, gaps, node, work)
     else:
-        unsplit = _score_classes(ENTROPY, targets, entries, node, work)
-
-    bar = first_bar(rules, node, unsplit)
-    cut = _best_cut(entries, work.score, first, last, bar, node.margin / scale)
+        if medians is not None:
+            unsplit = score_deviations(entries, node.weight, medians, work.score)
+        elif rules.criterion == GINI:  # a constant criterion gives each its own tight loop
+            unsplit = _score_classes(GINI, targets, entries, node, work)
+        else:
+            unsplit = _score_classes(ENTROPY, targets, entries, node, work)
+        cut = best_cut(entries, work.score, first, last, unsplit + floor, node.margin)
+        gain = work.score[cut] - unsplit
     if cut == 0:
         return
     if not rules.random_splits:
         threshold = threshold_at(columns, node, feature, entries, cut)
-    offer(offers, feature, scale * (work.score[cut] - unsplit), threshold)
+    offer(offers, feature, gain, threshold)
     if rules.gain_ratio:
         n_cuts = 0
         for at in range(first, last + 1):
@@ -90,7 +115,7 @@ def search_sorted(
 
 
 @inline
-def _best_cut(
+def best_cut(
     entries: Entries, score: Floats, first: int, last: int, bar: float, margin: float
 ) -> int:
     """The last cut from `first` to `last` that beats the bar, which each such cut raises; or 0."""
@@ -103,7 +128,7 @@ def _best_cut(
 
 
 @inline
-def _allowed_cuts(entries: Entries, weight: Floats, rows: int, least: float) -> tuple[int, int]:
+def allowed_cuts(entries: Entries, weight: Floats, rows: int, least: float) -> tuple[int, int]:
     """The first and the last cut with enough rows and weight on both sides."""
     first, last = 0, len(entries)
     left = right = 0.0
@@ -134,19 +159,53 @@ def _random_cut(columns: Columns, node: Node, feature: int, entries: Entries) ->
 
 
 @inline
-def _score_residuals(
-    entries: Entries, unit: bool, weight: Floats, work: Work, known: float, residual: float
-) -> float:
-    """Write the purity of every cut under squared error. Returns the purity without a cut."""
-    left = left_weight = 0.0
+def _sweep_residuals(
+    cuts: _Cuts, unit: bool, weight: Floats, work: Work, known: float, mean: float, scale: float
+) -> tuple[int, float]:
+    """The best cut under `scale` times squared error, or 0, and its gain.
+
+    Friedman's form of the gain is compared with its divisor multiplied out.
+    """
+    best, best_gain, factor = 0, 0.0, scale * known
+    left = sum_over(cuts.entries[: cuts.first], work.residual)
+    left_weight = sum_over(cuts.entries[: cuts.first], weight)
+    entries, bar = cuts.entries[cuts.first : cuts.last + 1], cuts.floor / factor
     for at in range(len(entries)):
-        right, right_weight = residual - left, known - left_weight
-        both = left * left * right_weight + right * right * left_weight
-        work.score[at] = both / (left_weight * right_weight)
+        excess, divisor = left - mean * left_weight, left_weight * (known - left_weight)
+        if excess * excess > bar * divisor and entries[at] & NEW_VALUE:
+            best, best_gain = cuts.first + at, excess * excess / divisor * factor
+            bar = (best_gain + cuts.margin) / factor
         item = entries[at] >> SHIFT
         left += work.residual[item]
         left_weight += 1.0 if unit else weight[item]
-    return residual * residual / known
+    return best, best_gain
+
+
+@inline
+def _sweep_counts(cuts: _Cuts, gaps: Entries, node: Node, work: Work) -> tuple[int, float]:
+    """The best cut under Gini, or 0, and its gain. Items weigh 1, so one pass is exact."""
+    left, whole, entries = work.left, work.known, cuts.entries
+    for label in range(node.width):
+        left[label], whole[label] = 0.0, work.whole[label + 1]
+    for at in range(len(gaps)):
+        whole[work.label[gaps[at] >> SHIFT]] -= 1
+    left_squares = right_squares = n_left = 0.0
+    for label in range(node.width):
+        right_squares += whole[label] * whole[label]
+    n_right = float(len(entries))
+    unsplit = right_squares / n_right
+    best, best_purity, bar = 0, 0.0, unsplit + cuts.floor
+    for at in range(cuts.last):
+        own = work.label[entries[at] >> SHIFT]
+        rise = 2 * left[own] + 1
+        left[own] += 1
+        left_squares, right_squares = left_squares + rise, right_squares + (rise - 2 * whole[own])
+        n_left, n_right = n_left + 1, n_right - 1
+        both, divisor = left_squares * n_right + right_squares * n_left, n_left * n_right
+        if both > bar * divisor and entries[at + 1] & NEW_VALUE and at + 1 >= cuts.first:
+            best, best_purity = at + 1, both / divisor
+            bar = best_purity + cuts.margin
+    return best, best_purity - unsplit
 
 
 @inline

@@ -52,6 +52,7 @@ class Node(NamedTuple):
     weight: Floats
     total: float  # its weight
     width: int  # the classes that it holds, or the outputs of a regression
+    mass: float  # its weight times its impurity, which no gain can exceed
     margin: float  # by how much a score must beat another
     seed: int
 
@@ -98,6 +99,7 @@ class Offers(NamedTuple):
 
     merit: Floats  # NO_OFFER if it has none
     threshold: Floats
+    cut: Indices  # where a surrogate cuts a sorted column; its threshold is read only if adopted
     flipped: Flags
     gap_side: Indices  # the side that missing values are to take, or UNDECIDED
     information: Floats  # C4.5's split information, times the node's weight
@@ -142,6 +144,7 @@ def new_work(columns: Columns, targets: Targets, capacity: int) -> tuple[Work, O
     offers = Offers(
         merit=np.empty(n_features),
         threshold=np.empty(n_features),
+        cut=np.empty(n_features, np.int32),
         flipped=np.empty(n_features, np.bool_),
         gap_side=np.empty(n_features, np.int32),
         information=np.empty(n_features),

@@ -53,6 +53,9 @@ def add_surrogates(
         feature = first_best(offers.merit, TIE)
         if feature == NO_FEATURE:
             break
+        if not columns.counted[feature]:
+            entries, cut = entries_of(columns, pool, node, feature)[0], int(offers.cut[feature])
+            offers.threshold[feature] = threshold_at(columns, node, feature, entries, cut)
         adopt(columns, offers, feature, nodes, at)
         offers.merit[feature] = NO_OFFER
 
@@ -80,14 +83,14 @@ def _mimic_sorted(
 
     lead, bar, margin = -balance / 2, bar - covered / 2, TIE * node.total
     best, best_lead = 0, 0.0
+    # With a simpler test LLVM drops the branch, and each step then waits for the last one's bar.
     for at in range(last + 1):
         if abs(lead) > bar and entries[at] & NEW_VALUE and at >= first:
             best, best_lead, bar = at, lead, abs(lead) + margin
         lead += work.vote[entries[at] >> SHIFT]
     if best:
-        threshold = threshold_at(columns, node, feature, entries, best)
-        offer(offers, feature, covered / 2 + abs(best_lead), threshold)
-        offers.flipped[feature] = best_lead < 0
+        offer(offers, feature, covered / 2 + abs(best_lead), 0.0)
+        offers.cut[feature], offers.flipped[feature] = best, best_lead < 0
 
 
 @inline

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from dtcore.cpus import available_cpus
 from dtcore.errors import DataError
-from dtcore.model.features import Kind
+from dtcore.model.features import Feature, Kind
 from dtcore.options import Options
 from dtcore.table.columns import Column, Positions
 from dtcore.table.describe import define, with_statistics
@@ -18,6 +19,9 @@ from dtcore.table.screening import reason_to_leave_out
 from dtcore.table.source import Source, listed
 from dtcore.table.table import Table
 from dtcore.table.target import read_outcome
+from dtcore.threads import spread
+
+_ROWS_WORTH_THREADS = 50_000
 
 
 def read_training(data: Any, target: str, options: Options) -> Table:
@@ -37,12 +41,18 @@ def read_training(data: Any, target: str, options: Options) -> Table:
     values = np.empty((len(chosen), len(outcome.rows)))
     features = []
     missing: dict[tuple[str, ...], list[str]] = {}
-    for (column, kind), encoded in zip(chosen, values, strict=True):
+
+    def read(at: int) -> tuple[Feature, tuple[str, ...]]:
+        column, kind = chosen[at]
         feature, tokens = define(column, kind, keep_case=options.keep_case)
-        encoded[:] = encode(column, feature).values
-        features.append(with_statistics(feature, column, encoded))
+        values[at] = encode(column, feature).values
+        return with_statistics(feature, column, values[at]), tokens
+
+    jobs = options.jobs or available_cpus() if len(outcome.rows) >= _ROWS_WORTH_THREADS else 1
+    for feature, tokens in spread(read, range(len(chosen)), jobs):
+        features.append(feature)
         if tokens:
-            missing.setdefault(tokens, []).append(column.name)
+            missing.setdefault(tokens, []).append(feature.name)
     notes += [
         f"Read {listed(tokens)} as missing in {listed(at)}." for tokens, at in missing.items()
     ]

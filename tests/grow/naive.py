@@ -120,6 +120,11 @@ def assert_is_cart(nodes, stats, criterion, n_classes, nominal, values, y, w, **
         here = values[:, rows], y[rows], w[rows]
         assert stats.samples[node] == len(rows)
         assert np.isclose(stats.weight[node] * stats.impurity[node], mass(criterion, *here[1:]))
+        if criterion == "absolute_error":
+            assert np.isclose(stats.value[node, 0], median(*here[1:]))
+            assert np.isclose(
+                stats.std[node] ** 2, mass("squared_error", *here[1:]) / w[rows].sum()
+            )
         pure = len(np.unique(y[rows], axis=0)) == 1
         best = None if pure else best_split(criterion, n_classes, nominal, *here, **limits)
         if best is None:

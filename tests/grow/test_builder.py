@@ -1,6 +1,13 @@
+import os
+import subprocess
+import sys
+
+import numba
 import numpy as np
 import pytest
+from sklearn.tree import DecisionTreeRegressor
 
+from dtcore import progress
 from dtcore.grow import builder, rules
 from dtcore.grow.builder import grow
 from dtcore.grow.columns import prepare
@@ -11,7 +18,12 @@ from dtcore.table import read_training
 from tests.grow.naive import assert_is_cart
 from tests.tables import random_table
 
-CRITERIA = {"gini": rules.GINI, "entropy": rules.ENTROPY, "squared_error": rules.SQUARED_ERROR}
+CRITERIA = {
+    "gini": rules.GINI,
+    "entropy": rules.ENTROPY,
+    "squared_error": rules.SQUARED_ERROR,
+    "absolute_error": rules.ABSOLUTE_ERROR,
+}
 
 
 def table_of(seed, n_rows=50, **shape):
@@ -30,7 +42,8 @@ def assert_same(one, other):
 
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize(
-    ("criterion", "n_classes"), [("gini", 2), ("gini", 4), ("entropy", 3), ("squared_error", 0)]
+    ("criterion", "n_classes"),
+    [("gini", 2), ("gini", 4), ("entropy", 3), ("squared_error", 0), ("absolute_error", 0)],
 )
 def test_every_node_is_what_exhaustive_search_finds(criterion, n_classes, seed):
     table = table_of(seed, n_classes=n_classes, n_levels=(4, 6, 30)[seed % 3])
@@ -56,6 +69,18 @@ def test_several_targets_are_split_by_their_mean_impurity(seed):
     nodes, stats = grow(columns, y, table.weight, 0, Rules(rules.SQUARED_ERROR))
     assert_is_cart(nodes, stats, "squared_error", 0, columns.nominal, table.values, y, table.weight)
     np.testing.assert_allclose(stats.value[0], y.mean(axis=0))
+
+
+@pytest.mark.parametrize("few", [0, 128])
+def test_absolute_error_leaves_the_deviation_that_scikit_learn_does(few):
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, [2**20, 500, 12], (2000, 3)).T / 64
+    y, w = np.cos(x[1]) + x[2] + rng.standard_t(2, 2000), rng.integers(4, 17, 2000) / 8
+    peer = DecisionTreeRegressor(criterion="absolute_error", max_depth=4).fit(x.T, y, w)
+    settings = Rules(rules.ABSOLUTE_ERROR, max_depth=4)
+    _, stats = grow(prepare(x, [None] * 3, 1, few), y, w, 0, settings)
+    np.testing.assert_allclose(np.sort(stats.impurity), np.sort(peer.tree_.impurity), atol=1e-9)
+    np.testing.assert_allclose(np.sort(stats.value.ravel()), np.sort(peer.tree_.value.ravel()))
 
 
 def test_rows_without_weight_are_as_if_absent():
@@ -93,8 +118,50 @@ def test_divided_rows_keep_their_whole_weight():
     np.testing.assert_allclose(stats.samples, stats.weight)
 
 
-def test_one_compiled_kernel_serves_every_table():
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("gaps", [rules.SURROGATES, rules.FRACTIONS])
+def test_progress_rises_to_the_whole_and_growth_can_be_stopped(gaps, jobs, monkeypatch):
+    monkeypatch.setattr(builder, "_CELLS_PER_CALL", 20_000)
+    table, shares = table_of(1, 9000), []
+    task = columns_of(table), table.y, table.weight, 2, Rules(gaps=gaps, min_leaf_weight=5)
+    with progress.watch(shares.append):
+        grow(*task, jobs=jobs)
+    assert shares[-1] == pytest.approx(1)
+    assert 0 <= np.diff(shares).min() <= np.diff(shares).max() < 0.3
+    with progress.part(1) as part:
+        part.stop.set()
+        with pytest.raises(progress.StoppedError):
+            grow(*task, jobs=jobs)
+        part.stop.clear()
+
+
+@pytest.mark.parametrize("few", [0, 128])
+@pytest.mark.parametrize("n_rows", [1, 2, 5, 33])
+def test_tiny_tables_keep_their_weight_under_every_rule(n_rows, few):
+    for n_classes, settings in [
+        (2, Rules(max_features=2)),
+        (4, Rules(random_splits=True)),
+        (3, Rules(rules.ENTROPY, rules.LEVELS_AT_NODE, rules.FRACTIONS, min_leaf_weight=1)),
+        (3, Rules(rules.ENTROPY, rules.LEVELS_IN_TABLE, rules.FRACTIONS, True, min_leaf_weight=1)),
+        (0, Rules(rules.SQUARED_ERROR, gaps=rules.LEARNED_SIDE if few else rules.MAJORITY)),
+        (0, Rules(rules.ABSOLUTE_ERROR)),
+        (0, Rules(rules.ABSOLUTE_ERROR, random_splits=True)),
+    ]:
+        table = table_of(n_rows, 33, n_classes=n_classes, n_levels=6)
+        weight, n_classes = 1.0 * (np.arange(33) < n_rows), len(table.target.categories)
+        nodes, stats = grow(columns_of(table, few), table.y, weight, n_classes, settings)
+        assert stats.weight[np.diff(nodes.child_start) == 0].sum() == pytest.approx(n_rows)
+
+
+def test_the_kernels_stay_within_their_arrays():
+    """Compiled code checks no index, and plain Python checks all."""
+    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "tiny_tables"]
+    run = subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True)
+    assert run.returncode == 0, run.stdout.decode()
+
+
+def test_one_compiled_kernel_serves_all_but_absolute_error():
     for n_rows in (1, 2, 50):
         table = table_of(0, n_rows, n_classes=0, gaps=0)
         grow(columns_of(table), table.y, table.weight, 0, Rules(rules.SQUARED_ERROR))
-    assert len(expand.signatures) == 1
+    assert sum(numba.none in signature for signature in expand.signatures) == 1

@@ -1,0 +1,136 @@
+"""The best division of a nominal column's levels under absolute error, which no tally can score."""
+
+from dtcore.grow.columns import Columns
+from dtcore.grow.criteria import NO_OFFER, least_side
+from dtcore.grow.draws import derive, uniform
+from dtcore.grow.medians import BLOCK, Medians, deviation, line_up, median_of, score_deviations
+from dtcore.grow.offers import offer_groups
+from dtcore.grow.rules import MAX_EXHAUSTIVE, Rules
+from dtcore.grow.sorted_search import allowed_cuts, best_cut
+from dtcore.grow.state import Node, Offers, Targets, Work
+from dtcore.grow.tally import Tally, sort_by, tally_of
+from dtcore.jit import inline, step
+from dtcore.model.nodes import Floats, Indices
+
+
+@step
+def search_median_groups(
+    columns: Columns,
+    rules: Rules,
+    targets: Targets,
+    node: Node,
+    work: Work,
+    offers: Offers,
+    medians: Medians,
+    feature: int,
+) -> None:
+    """Make a tallied nominal column's offer, if it has one."""
+    levels = tally_of(columns, node, work, feature)
+    gap = int(columns.n_levels[feature])
+    present = levels.present[:-1] if levels.present[-1] == gap else levels.present
+    if len(present) < 2:
+        return
+    least = least_side(rules, targets, node, 0.0)
+    if len(present) <= MAX_EXHAUSTIVE and not rules.random_splits:
+        _sum_blocks(columns, node, work, medians, feature, present)
+        known = Tally(present, levels.n_rows, levels.sums)
+        gain = _try_all(node, work, medians, known, rules.min_leaf_rows, least)
+    else:
+        seed, ordering = derive(node.seed, feature), work.ordering[: len(present)]
+        entries = medians.entries[: line_up(columns, node, work, medians, feature, present)]
+        for at in range(len(present)):
+            ordering[at] = level = present[at]
+            own, entries = entries[: levels.n_rows[level]], entries[levels.n_rows[level] :]
+            median = median_of(own, node.weight, medians.offset, levels.sums[2 * level])
+            work.key[level] = uniform(seed, int(level)) if rules.random_splits else median
+        sort_by(work.key, ordering)
+        entries = medians.entries[: line_up(columns, node, work, medians, feature, ordering)]
+        first, last = allowed_cuts(entries, node.weight, rules.min_leaf_rows, least)
+        if rules.random_splits:
+            drawn = work.cursor[ordering[int(uniform(seed, gap + 1) * (len(present) - 1))]]
+            first, last = max(first, drawn), min(last, drawn)
+        if first > last:
+            return
+        unsplit = score_deviations(entries, node.weight, medians, work.score)
+        cut = best_cut(entries, work.score, first, last, NO_OFFER, node.margin)
+        gain = work.score[cut] - unsplit if cut else NO_OFFER
+        for level in present:
+            work.group[level] = work.cursor[level] > cut
+    if gain > NO_OFFER:
+        offer_groups(columns, offers, feature, gain, present, work.group)
+
+
+@inline
+def _sum_blocks(
+    columns: Columns, node: Node, work: Work, medians: Medians, feature: int, present: Indices
+) -> None:
+    """Fill `medians.before`, and `work.side` with each item's place in `present`, or its length."""
+    before = medians.before
+    work.group[columns.n_levels[feature]] = len(present)
+    for place in range(len(present)):
+        work.group[present[place]] = place
+    before[0] = 0.0
+    for item in range(len(node.rows)):
+        block = item // BLOCK + 1
+        for place in range(len(present) if item % BLOCK == 0 else 0):
+            before[block, place, 0] = before[block - 1, place, 0]
+            before[block, place, 1] = before[block - 1, place, 1]
+        work.side[item] = place = work.group[columns.codes[node.rows[item], columns.slot[feature]]]
+        if place < len(present):
+            before[block, place, 0] += node.weight[item]
+            before[block, place, 1] += node.weight[item] * medians.offset[item]
+
+
+@inline
+def _try_all(
+    node: Node, work: Work, medians: Medians, levels: Tally, min_rows: int, min_weight: float
+) -> float:
+    """Put the best division in `work.group`, and return its gain."""
+    present = levels.present
+    every, best, best_purity = (1 << len(present)) - 1, 0, NO_OFFER
+    for division in range(2, every, 2):
+        score = 0.0
+        for group in (division, every - division):
+            n_rows = 0
+            for place in range(len(present)):
+                n_rows += levels.n_rows[present[place]] * (group >> place & 1)
+            weight, spread = _group_deviation(node, work.side, medians, group)
+            score += -spread if n_rows >= min_rows and weight >= min_weight else NO_OFFER
+        if score > best_purity + node.margin:
+            best, best_purity = division, score
+    for place in range(len(present)):
+        work.group[present[place]] = best >> place & 1
+    return best_purity + _group_deviation(node, work.side, medians, every)[1]
+
+
+@step
+def _group_deviation(
+    node: Node, places: Indices, medians: Medians, group: int
+) -> tuple[float, float]:
+    """The weight and the deviation of the levels whose bits are set, in log n steps."""
+    block, end = 0, (len(node.rows) - 1) // BLOCK + 1
+    weight, total = _sum_levels(medians.before[end], group)
+    while end - block > 1:
+        middle = (block + end) // 2
+        if _sum_levels(medians.before[middle], group)[0] < weight / 2:
+            block = middle
+        else:
+            end = middle
+    low_weight, low = _sum_levels(medians.before[block], group)
+    item, last = block * BLOCK, min(end * BLOCK, len(node.rows)) - 1
+    while item < last:
+        own = node.weight[item] * (group >> places[item] & 1)
+        if low_weight + own >= weight / 2:
+            break
+        low_weight, low, item = low_weight + own, low + own * medians.offset[item], item + 1
+    return weight, deviation(medians.offset[item], weight, total, low_weight, low)
+
+
+@inline
+def _sum_levels(pairs: Floats, group: int) -> tuple[float, float]:
+    weight, total, place = 0.0, 0.0, 0
+    while group >> place:
+        weight += pairs[place, 0] * (group >> place & 1)
+        total += pairs[place, 1] * (group >> place & 1)
+        place += 1
+    return weight, total
