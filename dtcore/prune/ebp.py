@@ -26,9 +26,14 @@ class Confidence(NamedTuple):
 
 def cuts(nodes: Nodes, stats: Stats, confidence: Confidence) -> Flags:
     """The nodes to cut when no subtree is raised."""
-    estimates = errors(stats)
-    _estimate_all(stats.weight, estimates, confidence)
-    return cheaper_as_leaf(nodes, estimates, slack=SLACK)
+    return cheaper_as_leaf(nodes, estimates(stats.weight, errors(stats), confidence), slack=SLACK)
+
+
+def estimates(weight: Floats, wrong: Floats, confidence: Confidence) -> Floats:
+    """`estimated_errors` of many leaves."""
+    found = wrong.copy()
+    _estimate_all(weight, found, confidence)
+    return found
 
 
 @step
