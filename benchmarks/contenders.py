@@ -62,7 +62,7 @@ def dtserve(data: Dataset, rows: Rows, port: int, folder: Path) -> Contender:
 
 def kserve(data: Dataset, rows: Rows, port: int, folder: Path) -> Contender:
     """Over its V1 protocol, which asks less of the server than V2."""
-    command = [_install("kserve") / "python", _PEERS / "kserve_server.py", port]
+    command = [install("kserve") / "python", _PEERS / "kserve_server.py", port]
     calls = _v1_calls(rows, _fit_sklearn(data, rows, folder))
     return Contender("KServe", command, "/v1/models/tree:predict", calls)
 
@@ -86,13 +86,13 @@ def mlserver(data: Dataset, rows: Rows, port: int, folder: Path) -> Contender:
         Call({"inputs": [tensor | {"data": row}]}, [f'"data":[{label}]'])
         for row, label in zip(rows, _fit_sklearn(data, rows, folder), strict=True)
     ]
-    command = [_install("mlserver") / "mlserver", "start", folder]
+    command = [install("mlserver") / "mlserver", "start", folder]
     return Contender("MLServer", command, "/v2/models/tree/infer", calls)
 
 
 def bare_route(data: Dataset, rows: Rows, port: int, folder: Path) -> Contender:
     """One hand-written route that neither validates nor explains."""
-    python = _install("onnx") / "python"
+    python = install("onnx") / "python"
     calls = _v1_calls(rows, _fit_sklearn(data, rows, folder))
     subprocess.run([python, _PEERS / "onnx_export.py"], cwd=folder, env=ENVIRONMENT, check=True)
     command = [python, _PEERS / "onnx_server.py", port]
@@ -121,7 +121,7 @@ def _v1_calls(rows: Rows, labels: list[int]) -> list[Call]:
     ]
 
 
-def _install(peer: str) -> Path:
+def install(peer: str) -> Path:
     """The programs of the peer's own environment, which is made anew when its pins change."""
     pins, env = _PEERS / f"{peer}.txt", _ENVS / peer
     installed = env / "installed.txt"

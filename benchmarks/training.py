@@ -1,101 +1,134 @@
-"""Time the growing of a tree, beside scikit-learn. A further learner or case is one more entry."""
+"""Time training beside scikit-learn, YDF, LightGBM and Weka's J48, each in a process of its own."""
 
-import time
-from collections.abc import Callable, Iterator
+import json
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from statistics import median
-from typing import Any
+from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
-from sklearn.tree import DecisionTreeClassifier
 
-import dtcore
-from benchmarks.datasets import Dataset, continuous
+from benchmarks.contenders import install
+from benchmarks.datasets import Problem, generated, public
 from benchmarks.report import print_table
 
-
-@dataclass(frozen=True)
-class Learner:
-    """A way to grow a tree.
-
-    Attributes:
-        prepare: Puts the features in the form that the learner likes best; not timed.
-        fit: Takes that form, the labels and the depth limit. Its result has `predict`.
-    """
-
-    name: str
-    prepare: Callable[[Dataset], Any]
-    fit: Callable[[Any, Any, int | None], Any]
-    n_leaves: Callable[[Any], int]
+OURS = ("cart", "id3", "c45", "auto")
+PEERS = ("scikit-learn", "ydf", "lightgbm", "j48")
+PUBLIC_TABLES = ("adult", "letter")
+_WORKER = Path(__file__).parent / "peers/learners.py"
 
 
 @dataclass(frozen=True)
 class Case:
-    table: str
-    generate: Callable[[int], Dataset]
-    max_depth: int | None
+    """A table, given the number of rows that was asked for, and a limit of depth or 0."""
+
+    make: Callable[[int], Problem]
+    max_depth: int = 0
 
 
-def _ours(name: str, **options: Any) -> Learner:
-    return Learner(
-        name,
-        Dataset.columns,
-        lambda columns, _, depth: dtcore.train(columns, "y", max_depth=depth, **options),
-        lambda model: model.n_leaves,
-    )
+CASES = {
+    "two-classes": Case(generated),
+    "depth-30": Case(generated, 30),
+    "many-classes": Case(partial(generated, n_classes=10)),
+    "regression": Case(partial(generated, n_classes=0)),
+    "wide": Case(lambda n_rows: generated(n_rows // 25, n_features=500)),
+    "categorical": Case(partial(generated, n_levels=30)),
+    "missing": Case(partial(generated, missing=0.3)),
+}
 
 
-BASELINE = Learner(
-    "scikit-learn",
-    lambda data: np.asfortranarray(data.values, np.float32),
-    lambda x, y, depth: DecisionTreeClassifier(max_depth=depth, random_state=0).fit(x, y),
-    lambda tree: tree.get_n_leaves(),
-)
-LEARNERS = [
-    BASELINE,
-    _ours("dtcore cart", algorithm="cart", prune="none"),
-    _ours("dtcore cart, 1 thread", algorithm="cart", prune="none", jobs=1),
-]
-CASES = [
-    Case("20 continuous", partial(continuous, n_features=20), 12),
-    Case("20 continuous", partial(continuous, n_features=20), None),
-]
+def applies(learner: str, problem: Problem, case: Case) -> bool:
+    if learner == "lightgbm":  # with more classes it grows a tree for each
+        return problem.n_classes <= 2
+    if learner == "j48" and case.max_depth:
+        return False
+    return problem.n_classes > 0 or learner not in ("id3", "c45", "j48")
 
 
-def measure(case: Case, n_rows: int, n_rounds: int) -> Iterator[dict[str, str]]:
+def run(learner: str, table: Path, max_depth: int) -> dict[str, float]:
+    python = sys.executable if learner in OURS else install("learners") / "python"
+    command = [str(part) for part in (python, _WORKER, learner, table, max_depth)]
+    result: dict[str, float] = json.loads(subprocess.check_output(command).splitlines()[-1])
+    return result
+
+
+def measure(
+    name: str, case: Case, learners: Sequence[str], n_rows: int, n_rounds: int
+) -> Iterator[dict[str, str]]:
     """One line for each learner. They take turns, so that noise hits all alike."""
-    small, data = case.generate(1_000), case.generate(n_rows)
-    for learner in LEARNERS:  # imports and compilation are not timed
-        learner.fit(learner.prepare(small), small.labels, case.max_depth)
+    problem = case.make(n_rows)
+    runs: dict[str, list[dict[str, float]]] = {
+        learner: [] for learner in learners if applies(learner, problem, case)
+    }
+    with TemporaryDirectory() as folder:
+        table = Path(folder, "table.npz")
+        np.savez(table, values=problem.values, nominal=problem.nominal, y=problem.y)
+        for learner in [*runs] * n_rounds:
+            runs[learner].append(run(learner, table, case.max_depth))
 
-    inputs = {learner: learner.prepare(data) for learner in LEARNERS}
-    seconds: dict[Learner, list[float]] = {learner: [] for learner in LEARNERS}
-    models = {}
-    for learner in LEARNERS * n_rounds:
-        start = time.perf_counter()
-        models[learner] = learner.fit(inputs[learner], data.labels, case.max_depth)
-        seconds[learner].append(time.perf_counter() - start)
-
-    for learner, model in models.items():
+    seconds = {learner: median(each["seconds"] for each in runs[learner]) for learner in runs}
+    for learner, results in runs.items():
+        rival = seconds.get("c45" if learner == "j48" else "cart") if learner in PEERS else None
         yield {
-            "features": case.table,
-            "depth": str(case.max_depth or "no limit"),
-            "learner": learner.name,
-            "seconds": f"{median(seconds[learner]):.2f}",
-            "speed-up": f"{median(seconds[BASELINE]) / median(seconds[learner]):.1f}",
-            "leaves": f"{learner.n_leaves(model):,}",
-            "training accuracy": f"{np.mean(model.predict(inputs[learner]) == data.labels):.5f}",
+            "case": name,
+            "table": "{:,} × {}".format(*problem.values.shape),
+            "learner": f"dtcore {learner}" if learner in OURS else learner,
+            "seconds": f"{seconds[learner]:.3f}",
+            "÷ dtcore": f"{seconds[learner] / rival:.1f}" if rival else "",
+            "CPU seconds": f"{median(each['cpu'] for each in results):.3f}",
+            "leaves": f"{results[0]['leaves']:,}",
+            "memory": f"{max(each['bytes'] for each in results) / problem.values.nbytes:.1f}",
         }
 
 
 @click.command(help=__doc__, context_settings={"show_default": True})
-@click.option("--rows", "n_rows", default=200_000, type=click.IntRange(100))
-@click.option("--rounds", "n_rounds", default=3, type=click.IntRange(1))
-def main(n_rows: int, n_rounds: int) -> None:
-    lines = [line for case in CASES for line in measure(case, n_rows, n_rounds)]
-    print_table(f"Training on {n_rows:,} rows, median of {n_rounds}", lines)
+@click.option("--rows", "n_rows", default=100_000, type=click.IntRange(1000))
+@click.option("--rounds", "n_rounds", default=1, type=click.IntRange(1))
+@click.option(
+    "--case",
+    "names",
+    multiple=True,
+    type=click.Choice([*CASES, *PUBLIC_TABLES]),
+    help="Only this case; may be repeated.",
+)
+@click.option(
+    "--learner",
+    "learners",
+    multiple=True,
+    default=OURS + PEERS,
+    type=click.Choice(OURS + PEERS),
+    help="Only this learner; may be repeated. j48 needs Java.",
+)
+@click.option(
+    "--tables",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder with adult.csv, letter.csv and their index.json.",
+)
+def main(
+    n_rows: int, n_rounds: int, names: Sequence[str], learners: Sequence[str], tables: Path | None
+) -> None:
+    cases = dict(CASES)
+    if tables:
+        cases |= {name: _public_case(tables, name) for name in PUBLIC_TABLES}
+    if lacking := set(names) - set(cases):
+        raise click.UsageError(f"--case {min(lacking)} needs --tables.")
+    lines = [
+        line
+        for name in names or cases
+        for line in measure(name, cases[name], learners, n_rows, n_rounds)
+    ]
+    if not lines:
+        raise click.UsageError("None of these learners takes these cases.")
+    print_table(f"Training, median of {n_rounds}", lines)
+
+
+def _public_case(folder: Path, name: str) -> Case:
+    return Case(lambda _: public(folder, name))
 
 
 if __name__ == "__main__":
