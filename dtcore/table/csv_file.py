@@ -21,6 +21,7 @@ from dtcore.table.source import Source
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 200
+_SAMPLE_CELLS = 20_000
 _SAMPLE_CHARACTERS = 1 << 20
 _LONGEST_CELL = 2**31 - 1
 _OTHER_FORMATS = {".arff", ".json", ".jsonl", ".ndjson", ".parquet", ".xls", ".xlsx"}
@@ -44,7 +45,8 @@ def open_csv(path: Path) -> Source:
 
     if len(names) > 1 and (row := _repeated_header(frame)) is not None:
         raise DataError(f"The header comes again on {place(row)}. Remove that line.")
-    sample = pl.concat([column.head(_SAMPLE_ROWS) for column in columns], rechunk=True)
+    n_sampled = min(_SAMPLE_ROWS, 1 + _SAMPLE_CELLS // len(columns))
+    sample = pl.concat([column.head(n_sampled) for column in columns], rechunk=True)
     style = Style(shown_mark(sample), commas_group=separator == ",")
     return Source(
         names,
@@ -81,7 +83,10 @@ def _find_separator(text: str) -> str:
         with suppress(DataError):
             for _, cells in islice(_records(text[:_SAMPLE_CHARACTERS], separator), _SAMPLE_ROWS):
                 widths.append(len(cells))
-        return (widths[0] > 1, widths.count(widths[0]), widths[0]) if widths else (False, 0, 0)
+        if widths and widths[0] > 1:
+            return True, widths.count(widths[0]), widths[0]
+        # Rows that split below a header that does not: a title, which must not pass for one column.
+        return False, sum(width > 1 for width in widths), 0
 
     return max(_SEPARATORS, key=fit)
 

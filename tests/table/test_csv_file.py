@@ -1,0 +1,139 @@
+import csv
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dtcore import DataError
+from dtcore.options import Options
+from dtcore.table import read_rows, read_training
+from dtcore.table.csv_file import open_csv
+
+CLEAN = "size,colour,y\n1.5,red,a\n2,,b\n,blue,a\n"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+def decoded(table):
+    return [
+        [None if value != value else feature.decode(value) for value in values]
+        for feature, values in zip(table.features, table.values.tolist(), strict=True)
+    ]
+
+
+def one_column(cells, separator=","):
+    return f"x{separator}y\n" + "".join(f'"{cell}"{separator}a\n' for cell in cells)
+
+
+@given(
+    rows=st.lists(st.lists(st.text('a1 ,;"\n好', max_size=4), min_size=3, max_size=3), max_size=6),
+    separator=st.sampled_from(",;\t|"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_cells_come_back_as_they_were_written(tmp_path_factory, rows, separator, quoting):
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, delimiter=separator, quoting=quoting).writerows([["p", "q", "r"], *rows])
+    source = open_csv(path)
+    found = [[source.load(at).cell(row) for at in range(3)] for row in range(source.n_rows)]
+    assert found == [[cell.strip() or None for cell in row] for row in rows]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        "\n" + CLEAN.replace("\n", "\n\n"),
+        CLEAN.rstrip(),
+        CLEAN + ",,\n",
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace(",", ", ").replace("red", '"red"'),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace(".", ","),
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(saved, content):
+    table = read_training(saved(content), "y", Options())
+    assert [feature.name for feature in table.features] == ["size", "colour"]
+    assert decoded(table) == [[1.5, 2, None], ["red", None, "blue"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("x,y\n", "no rows"),
+        ("x,y\n1,a\n2\n", "line 3 has 1"),
+        ("x,y\n1,a\n\n2,b,c\n", "line 4 has 3"),
+        ("Report\nx,y\n1,a\n", "header must be the first row"),
+        ('x,y\n1,a\n2,"b\n3,c\n', "starts on line 3"),
+        ("x,y\n1,a\nx,y\n2,b\n", "header comes again on line 3"),
+        ("x,x,y\n1,2,a\n", "both named 'x'"),
+        ("x,y\né,a\n".encode("latin-1"), "not text in UTF-8"),
+        (CLEAN.encode("utf-16-le"), "not text in UTF-8"),
+        ("x;y\n1,234;a\n", "could be 1234 or 1.234"),
+        ('x,y\n1,"a\nb"\n2,\ninf,a\n', "line 5 holds 'inf'"),
+        (one_column([*range(19), "ten"]), "line 21 holds 'ten'"),
+    ],
+)
+def test_a_file_that_cannot_be_read_right_is_refused(saved, content, message):
+    with pytest.raises(DataError, match=message):
+        read_training(saved(content), "y", Options())
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["$1,234.50", "-$3", "(4.00)", "12.3%", "1 000 €"], [1234.5, -3, -4, 0.123, 1000]),
+        (["1.234,5", "2.000", "0,5"], [1234.5, 2000, 0.5]),
+        (["1", "?", "NA", "n/a", "NaN", "null", " "], [1, *[None] * 6]),
+        (["02134", "10001"], ["02134", "10001"]),
+        (["TRUE", "false", "?"], [True, False, None]),
+        (["US", "DE", "NA", "?"], ["US", "DE", "NA", None]),
+        (["mild", "None", "NA"], ["mild", "None", None]),
+        (["Red", "red ", "red", "ＲＥＤ"], ["red"] * 4),
+    ],
+)
+def test_cells_mean_what_a_person_would_read(saved, cells, expected):
+    path = saved(one_column(cells))
+    table = read_training(path, "y", Options())
+    assert repr(decoded(table)) == repr([expected])
+    rows = read_rows(path, table.features)
+    np.testing.assert_array_equal(rows.values, table.values)
+    assert rows.unseen == {}
+
+
+def test_the_training_file_settles_a_later_files_decimal_mark(saved):
+    table = read_training(saved(one_column(["0,5", "2"], ";")), "y", Options())
+    rows = read_rows(saved(one_column(["1,250"], ";")), table.features)
+    assert rows.values.tolist() == [[1.25]]
+
+
+def test_a_target_of_numbers_and_a_letter_can_be_declared_classes(saved):
+    path = saved("x,y\n" + "1,3\n" * 30 + "2,U\n")
+    with pytest.raises(DataError, match="line 32 holds 'U'"):
+        read_training(path, "y", Options())
+    assert read_training(path, "y", Options(task="classification")).target.categories == ("3", "U")
+
+
+def test_columns_that_only_name_rows_are_left_out(saved):
+    lines = [f"{i + 1},{900 - 7 * i},C{i},call {i} was not taken,{i * i},a\n" for i in range(30)]
+    table = read_training(saved("n,LoanID,code,memo,income,y\n" + "".join(lines)), "y", Options())
+    assert [feature.name for feature in table.features] == ["income"]
+    assert {column["name"]: column["reason"] for column in table.ignored} == {
+        "n": "row number",
+        "LoanID": "identifier",
+        "code": "identifier",
+        "memo": "free text",
+    }
