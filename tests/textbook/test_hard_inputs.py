@@ -41,8 +41,9 @@ def test_a_row_of_no_weight_gives_c45_no_threshold():
     assert unpruned("c45", data, weight="w").tree.nodes.threshold.tolist() == [1]
 
 
-# A leaf of one row costs 0, 1/3, 1/2 and 3/4 of an error, against about 1/2 a row in a large leaf.
-@pytest.mark.parametrize(("prune", "depth"), [("rep", 2999), ("mep", 2999), ("pep", 0), ("ebp", 0)])
+# REP and MEP charge a leaf of one row less than the half error that it costs in a large leaf.
+# EBP charges 3/4, and keeps just the first split, which saves a whole error.
+@pytest.mark.parametrize(("prune", "depth"), [("rep", 2999), ("mep", 2999), ("pep", 0), ("ebp", 1)])
 def test_a_very_deep_tree_can_be_pruned(prune, depth):
     data = {"x": np.arange(3000), "y": np.arange(3000) % 2}
     rows = {"prune_data": data} if prune == "rep" else {}
