@@ -11,6 +11,7 @@ import orjson
 
 from dtcore import class_weights, progress, scoring
 from dtcore.cpus import available_cpus
+from dtcore.distil import distil
 from dtcore.errors import DataError, quote
 from dtcore.folds import deal
 from dtcore.model.nodes import Floats
@@ -100,8 +101,7 @@ def _make_tree(options: Options, pruning_rows: Table | None, table: Table, jobs:
         pruning_rows = pruning_rows and class_weights.weighed(pruning_rows, factors)
         _check_magnitudes(table)
     if options.algorithm == "auto":
-        cart = replace(options, algorithm="cart", criterion=None)
-        grown = by_the_book(table, settle(cart, classify=table.target.nominal), jobs, None)
+        grown = distil(table, options, jobs)
     else:
         grown = by_the_book(table, options, jobs, pruning_rows)
     provenance = Provenance(

@@ -61,6 +61,7 @@ def train(
     name = name_from(Path(data).stem) if name is None else check_name(name)
     opened = Store(store)
     opened.check_publishable(name)
+    opened.check_publishable(name)
 
     from dtcore.cli.waiting import attended
     from dtcore.table import read_training

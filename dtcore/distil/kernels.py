@@ -1,0 +1,43 @@
+"""The method's few loops that NumPy cannot do quickly."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.jit import kernel
+from dtcore.model.nodes import Flags, Floats, Indices
+
+Singles = NDArray[np.float32]
+
+
+@kernel
+def add_lines(total: Floats, to: Indices, source: Floats, of: Indices) -> None:
+    """`total[to] += source[of]`, where `to` may repeat."""
+    for at in range(len(to)):
+        for column in range(total.shape[1]):
+            total[to[at], column] += source[of[at], column]
+
+
+@kernel
+def add_distances(ones: Singles, others: Singles, mismatch: Singles, squared: Singles) -> None:
+    """Sum the squared distances between two sets of rows, each (n_features, n_rows).
+
+    A feature with a `mismatch` above 0 is nominal, and adds that much where two rows differ.
+    """
+    for row in range(ones.shape[1]):
+        line = squared[row]
+        for feature in range(len(ones)):
+            one, column, apart = ones[feature, row], others[feature], mismatch[feature]
+            for other in range(len(line)):
+                gap = one - column[other]
+                line[other] += min(gap * gap, apart) if apart > 0 else gap * gap
+
+
+@kernel
+def prune_at(child_start: Indices, cost: Floats, leaves: Indices, is_split: Flags) -> None:
+    """Turn each node's cost as a leaf into that of its cheapest pruning, and count its leaves."""
+    for node in range(len(cost) - 1, -1, -1):
+        low, high = child_start[node], child_start[node] + 1
+        is_split[node] = low < child_start[node + 1] and cost[low] + cost[high] < cost[node]
+        leaves[node] = 1
+        if is_split[node]:
+            cost[node], leaves[node] = cost[low] + cost[high], leaves[low] + leaves[high]

@@ -1,0 +1,47 @@
+"""Binned rows with their targets: what the teacher and the student are grown on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.distil.bins import MOST_BINS, Bins
+from dtcore.grow.columns import Columns, prepare
+from dtcore.model.nodes import Floats
+
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    bins: list[Bins]
+    nominal: list[bool]
+    n_classes: int
+    codes: NDArray[np.uint16]  # (n_features, n_rows)
+    y: Floats
+    weight: Floats  # about 1 for a real row
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.y)
+
+    @cached_property
+    def values(self) -> Floats:
+        values = np.empty(self.codes.shape)
+        for line, bins, codes in zip(values, self.bins, self.codes, strict=True):
+            line[:] = bins.values(codes)
+        return values
+
+    @cached_property
+    def columns(self) -> Columns:
+        """All of them counted, as learning a side for missing values needs."""
+        sizes = [
+            len(b.low) if is_ else None for b, is_ in zip(self.bins, self.nominal, strict=True)
+        ]
+        return prepare(self.values, sizes, 1, MOST_BINS)
+
+    def take(self, rows: NDArray[Any]) -> "Sample":
+        codes = self.codes.take(rows, axis=1)
+        return replace(self, codes=codes, y=self.y[rows], weight=self.weight[rows])
