@@ -99,6 +99,6 @@ def _neighbours(real: Sample, importance: Floats, rng: np.random.Generator, jobs
         add_distances(ones, others, mismatch, squared)
         # With the index in the low bits no two keys tie, so every machine picks the same rows.
         keys = squared.view(np.int32) >> 12 << 12 | np.arange(len(pool), dtype=np.int32)
-        return np.take(pool, np.sort(np.partition(keys, n_near - 1)[:, :n_near]) & 0xFFF)
+        return np.asarray(pool[np.sort(np.partition(keys, n_near - 1)[:, :n_near]) & 0xFFF])
 
     return np.concatenate(spread(nearest, range(0, real.n_rows, _BLOCK // 8), jobs))
