@@ -1,6 +1,7 @@
 """Time training beside scikit-learn, YDF, LightGBM and Weka's J48, each in a process of its own."""
 
 import json
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -70,6 +71,7 @@ def measure(
         np.savez(table, values=problem.values, nominal=problem.nominal, y=problem.y)
         for learner in [*runs] * n_rounds:
             runs[learner].append(run(learner, table, case.max_depth))
+            click.echo(f"{name}, {learner}: {runs[learner][-1]['seconds']:.3f} s", err=True)
 
     seconds = {learner: median(each["seconds"] for each in runs[learner]) for learner in runs}
     for learner, results in runs.items():
@@ -102,7 +104,7 @@ def measure(
     multiple=True,
     default=OURS + PEERS,
     type=click.Choice(OURS + PEERS),
-    help="Only this learner; may be repeated. j48 needs Java.",
+    help="Only this learner; may be repeated.",
 )
 @click.option(
     "--tables",
@@ -112,6 +114,9 @@ def measure(
 def main(
     n_rows: int, n_rounds: int, names: Sequence[str], learners: Sequence[str], tables: Path | None
 ) -> None:
+    if "j48" in learners and not shutil.which("java"):
+        click.echo("Leaving out j48, which needs Java.", err=True)
+        learners = [learner for learner in learners if learner != "j48"]
     cases = dict(CASES)
     if tables:
         cases |= {name: _public_case(tables, name) for name in PUBLIC_TABLES}

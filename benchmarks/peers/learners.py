@@ -52,8 +52,10 @@ def yggdrasil(values, nominal, y, depth):
     ydf.verbose(0)
     data = {"y": y}
     for at, column in enumerate(values.T):
-        texts = nominal[at] and np.where(np.isnan(column), b"", column.astype("S8"))
-        data[f"x{at}"] = texts if nominal[at] else column.astype(np.float32)
+        if nominal[at]:
+            data[f"x{at}"] = np.where(np.isnan(column), b"", b"L" + column.astype("S8"))
+        else:
+            data[f"x{at}"] = column.astype(np.float32)
     learner = ydf.CartLearner(
         label="y",
         task=ydf.Task.REGRESSION if y.dtype.kind == "f" else ydf.Task.CLASSIFICATION,
@@ -73,6 +75,7 @@ def lightgbm(values, nominal, y, depth):
         "objective": "regression",  # on 0 and 1 this splits as Gini does
         "max_depth": depth or -1,
         "num_leaves": 131_072,  # the most that it allows
+        "histogram_pool_size": 1024,  # MB; or it sets 10 GB aside for those leaves
         "min_data_in_leaf": 1,
         "min_gain_to_split": 1e-9,  # or rounding splits pure nodes
         "num_threads": CPUS,
