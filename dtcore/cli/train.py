@@ -9,8 +9,9 @@ import click
 
 from dtcore.cli import describe
 from dtcore.cli.common import DEFAULT_STORE, json_option, note, say, say_json, store_option
+from dtcore.cli.flags import option_flags, options_from
 from dtcore.export.text import as_text
-from dtcore.options import Options, flag
+from dtcore.options import Options
 from dtcore.store import Store, check_name
 from dtcore.store.names import name_from
 
@@ -18,28 +19,14 @@ _MOST_LEAVES_SHOWN = 32
 
 
 class _Train(click.Command):
-    """A command with a flag for each training option, and help in the options' groups."""
-
-    def __init__(self, *arguments: Any, **settings: Any) -> None:
-        super().__init__(*arguments, **settings)
-        self._groups = {option.name: option.metadata["group"] for option in fields(Options)}
-        for option in fields(Options):
-            rule = option.metadata["rule"]
-            self.params.append(
-                click.Option(
-                    [flag(option.name)],
-                    metavar=rule.metavar or None,
-                    is_flag=rule.switch,
-                    multiple=rule.repeatable,
-                    help=option.metadata["help"],
-                )
-            )
+    """A command whose help is in the options' groups."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        groups = {option.name: option.metadata["group"] for option in fields(Options)}
         sections: dict[str, list[tuple[str, str]]] = {}
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
-                group = self._groups.get(str(parameter.name), "options")
+                group = groups.get(str(parameter.name), "options")
                 sections.setdefault(group.capitalize(), []).append(record)
         for title, records in sections.items():
             with formatter.section(title):
@@ -53,14 +40,14 @@ class _Train(click.Command):
 @click.option("--promote", is_flag=True, help="Make the new version live.")
 @store_option
 @json_option
+@option_flags()
 def train(
     data: str, target: str, name: str | None, promote: bool, store: str, as_json: bool, **given: Any
 ) -> None:
     """Grow, prune and score a tree, and publish it as the next version."""
-    options = Options.of({key: value or None for key, value in given.items()})
+    options = options_from(given)
     name = name_from(Path(data).stem) if name is None else check_name(name)
     opened = Store(store)
-    opened.check_publishable(name)
     opened.check_publishable(name)
 
     from dtcore.cli.waiting import attended

@@ -37,6 +37,22 @@ class Options:
     keep_case: bool = _option(
         "columns", rules.SWITCH, "Categories that differ in case differ.", False
     )
+    missing: tuple[str, ...] = _option(
+        "columns", rules.TOKENS, "A value that means missing, in every column or in one.", ()
+    )
+
+    no_header: bool = _option(
+        "file", rules.SWITCH, "The first row is data; the columns are c1, c2, ...", False
+    )
+    sheet: str | None = _option(
+        "file", rules.SHEET, "The workbook's sheet. Default: the first with a table."
+    )
+    encoding: str | None = _option(
+        "file", rules.ENCODING, "The text's encoding, such as cp1252. Default: detected."
+    )
+    date_format: str | None = _option(
+        "file", rules.DATE_FORMAT, "How dates are written: dmy, mdy, ymd, or as in %d/%m/%Y."
+    )
 
     algorithm: str = _option(
         "method", rules.one_of("auto", "id3", "c45", "cart"), "How the tree is grown.", "auto"

@@ -71,6 +71,25 @@ def _texts(value: str | Sequence[Any]) -> tuple[str, ...]:
     return (value,) if isinstance(value, str) else tuple(map(str, value))
 
 
+def _tokens(value: Any) -> tuple[str, ...]:
+    if isinstance(value, Mapping):
+        return tuple(f"{name}={token}" for name in value for token in _tokens(value[name]))
+    return _texts([value] if isinstance(value, Real) else value)
+
+
+def _encoding(value: Any) -> str:
+    try:
+        "".encode(value)
+    except LookupError:
+        raise ValueError from None
+    return str(value)
+
+
+def _date_format(value: Any) -> str:
+    _require(value in ("dmy", "mdy", "ymd") or re.search("%[YyFDs]", value) is not None)
+    return str(value)
+
+
 def _switch(value: Any) -> bool:
     _require(value in (True, False))
     return bool(value)
@@ -96,6 +115,10 @@ SWITCH = Rule("", "True or False", _switch, switch=True)
 COLUMN = Rule("COL", "a column name", str)
 # Each text is a column's name or, if no column has that name, several with commas between.
 COLUMNS = Rule("A,B", "a list of column names", _texts, repeatable=True)
+TOKENS = Rule("[COL=]TOKEN", "a list of values", _tokens, repeatable=True)
+SHEET = Rule("NAME", "a sheet's name or number", str)
+ENCODING = Rule("NAME", "an encoding such as utf-8, cp1252 or gbk", _encoding)
+DATE_FORMAT = Rule("FORMAT", "dmy, mdy, ymd or a pattern such as %d/%m/%Y", _date_format)
 TABLE = Rule("FILE", "a path or a frame", lambda data: data)
 FEATURES_DRAWN = Rule(
     "N|sqrt|log2", "a whole number from 1 up, a fraction up to 1.0, sqrt or log2", _features_drawn

@@ -8,8 +8,9 @@
 Polars is imported only for files, Polars frames and numbers that arrive as text.
 """
 
+from dtcore.table.batches import Batch, read_batches
 from dtcore.table.rows import Rows, read_rows
 from dtcore.table.table import Table
 from dtcore.table.training import read_training
 
-__all__ = ["Rows", "Table", "read_rows", "read_training"]
+__all__ = ["Batch", "Rows", "Table", "read_batches", "read_rows", "read_training"]
