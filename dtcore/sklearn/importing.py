@@ -1,0 +1,103 @@
+"""A fitted scikit-learn tree as a model that gives the same answers."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from dtcore.api import Model
+from dtcore.errors import ModelError, OptionError, quote
+from dtcore.model.features import Feature, Kind, Label
+from dtcore.model.nodes import ROOT
+from dtcore.model.tree import Provenance, Tree
+from dtcore.options import Options
+from dtcore.sklearn.arrays import translate
+from dtcore.sklearn.inputs import column_names
+
+# What holds a tree without being one, by the attribute that gives it away.
+_HOLDERS = {
+    "model_": "It is trained by dtcore already: use its `model_`.",
+    "steps": "The tree in a pipeline reads transformed columns. Import its last step, "
+    "`pipeline[-1]`, and send it those, or fit a TreeClassifier or TreeRegressor on the raw ones.",
+    "best_estimator_": "Pass its `best_estimator_`.",
+    "n_estimators": "An ensemble has no single decision path. Train one tree with dtcore.train.",
+}
+
+
+def from_sklearn(fitted_tree: Any, feature_names: Iterable[str] | None = None) -> Model:
+    """Import a decision tree or an extra tree, for classification or regression.
+
+    Args:
+        feature_names: One for each column, in the order of fitting. By default they are the
+            names that the tree was fitted with, or else x0, x1, ...
+    """
+    _check_importable(fitted_tree)
+    features = tuple(Feature(name, Kind.NUMERIC) for name in _names(fitted_tree, feature_names))
+    provenance = Provenance(
+        algorithm="imported",
+        prune="ccp" if fitted_tree.ccp_alpha else "none",
+        criterion=str(fitted_tree.criterion),
+        rows=int(fitted_tree.tree_.n_node_samples[ROOT]),
+        data_sha256="",
+        options=Options.of({"class_weight": fitted_tree.class_weight}).recorded(),
+        method={"source": f"scikit-learn's {type(fitted_tree).__name__}"},
+    )
+    return Model(Tree(features, _target(fitted_tree), *translate(fitted_tree), provenance))
+
+
+def _check_importable(estimator: Any) -> None:
+    if not isinstance(estimator, DecisionTreeClassifier | DecisionTreeRegressor):
+        reason = next(
+            (text for mark, text in _HOLDERS.items() if hasattr(estimator, mark)),
+            "Pass a fitted DecisionTree or ExtraTree, classifier or regressor.",
+        )
+    elif not hasattr(estimator, "tree_"):
+        reason = "It is not fitted. Call its `fit` first."
+    elif estimator.n_outputs_ > 1:
+        reason = f"It has {estimator.n_outputs_} outputs and a model has one. Fit a tree for each."
+    elif not (estimator.tree_.weighted_n_node_samples > 0).all() or (
+        is_classifier(estimator) and not (estimator.tree_.value >= 0).all()
+    ):
+        reason = "Some of its weights are negative. Fit it with weights from 0 up."
+    else:
+        return
+    raise ModelError(f"This {type(estimator).__name__} cannot be imported. {reason}")
+
+
+def _names(estimator: Any, given: Iterable[str] | None) -> list[str]:
+    own = column_names(estimator)
+    if given is None:
+        return own
+    names = [given] if isinstance(given, str) else list(map(str, given))
+    if len(names) != len(own):
+        raise OptionError(
+            f"The tree has {len(own):,} features, but feature_names lists {len(names):,}. "
+            "Give one name for each column that it was fitted on."
+        )
+    for name, count in Counter(names).items():
+        if count > 1 or not name.strip():
+            raise OptionError(
+                f"feature_names holds {quote(name)}, but each needs a name of its own."
+            )
+    if hasattr(estimator, "feature_names_in_") and names != own and set(names) == set(own):
+        raise OptionError(
+            "feature_names lists the tree's own names in another order, which would swap its "
+            "features. Leave it out: a model reads columns by name."
+        )
+    return names
+
+
+def _target(estimator: Any) -> Feature:
+    if not is_classifier(estimator):
+        return Feature("target", Kind.NUMERIC)
+    classes = tuple(c.item() if isinstance(c, np.generic) else c for c in estimator.classes_)
+    if estimator.classes_.dtype.kind in "mM" or not isinstance(classes[0], Label):
+        raise ModelError(
+            f"The tree has the class {quote(estimator.classes_[0])}, but a model's classes are "
+            "text, numbers or booleans. Convert the labels and fit it again."
+        )
+    is_boolean = isinstance(classes[0], bool) and len(classes) == 2
+    return Feature("target", Kind.BOOLEAN if is_boolean else Kind.CATEGORICAL, classes)
