@@ -1,0 +1,94 @@
+"""The class of a row that ID3 or C4.5 sends down several branches.
+
+There are three steps: the row's weight at each node that can answer, the probability of each
+class, and `Tree.choose_classes`. Rounding in the sums is far below the `TIE` that the choice allows.
+"""
+
+from dtcore.errors import OptionError
+from dtcore.export.sql.conditions import Conditions
+from dtcore.export.sql.dialects import Dialect
+from dtcore.model.nodes import BLEND, ROOT, TIE, children
+from dtcore.model.tree import Tree
+from dtcore.model.walk import STAY
+
+MOST_ENDS = 1500
+"""Each node that can answer is a column of a subquery, and PostgreSQL allows 1,664."""
+MOST_CLASSES = 100
+"""Each class is compared with every other."""
+DEEPEST = 60
+"""A weight has a factor for each node above it."""
+
+_TERMS_PER_SUM = 40  # engines recurse over a sum, so a long one goes in brackets
+
+
+def blended_class(tree: Tree, conditions: Conditions, sql: Dialect) -> str:
+    """The predicted class of any row, blended or not."""
+    if not tree.classes:
+        raise _refusal("a blend of numbers would round differently")
+    if len(tree.classes) > MOST_CLASSES or tree.depth > DEEPEST:
+        raise _refusal(f"a blend is limited to {MOST_CLASSES} classes and a depth of {DEEPEST}")
+    ends = _end_weights(tree, conditions, sql)
+    if len(ends) > MOST_ENDS:
+        raise _refusal(f"a blend is limited to {MOST_ENDS:,} leaves, and it has {len(ends):,}")
+
+    weights, odds = _free_name("weights", tree), _free_name("odds", tree)
+    names = {node: f"{weights}{node}" for node in ends}
+    probabilities = {}
+    for at, values in enumerate(tree.stats.value.T.tolist()):
+        terms = [f"{weights}.{names[n]} * {sql.double(values[n])}" for n in ends if values[n]]
+        probabilities[f"{odds}{at}"] = _sum(terms or [sql.double(0.0)])
+    choice = _choice(tree, [f"{odds}.{name}" for name in probabilities], sql)
+    body = sql.bind(probabilities, choice, odds)
+    return sql.bind({names[node]: weight for node, weight in ends.items()}, body, weights)
+
+
+def _end_weights(tree: Tree, conditions: Conditions, sql: Dialect) -> dict[int, str]:
+    """The part of a row that ends at each node. The parts add up to 1, as siblings' shares do."""
+    one, zero = sql.double(1.0), sql.double(0.0)
+    ends, pending = {}, [(ROOT, one)]
+    for node, weight in pending:
+        if not (below := children(tree.nodes, node)):
+            ends[node] = weight
+            continue
+        ways = conditions.ways(node)
+        if STAY in ways:
+            ends[node] = f"{weight} * CASE WHEN {ways[STAY]} THEN {one} ELSE {zero} END"
+        for branch, child in enumerate(below):
+            arms = [f"WHEN {ways[branch]} THEN {one}"] if branch in ways else []
+            if BLEND in ways and (share := float(tree.nodes.share[child])):
+                arms.append(f"WHEN {ways[BLEND]} THEN {sql.double(share)}")
+            if arms:
+                pending.append((child, f"{weight} * CASE {' '.join(arms)} ELSE {zero} END"))
+    return ends
+
+
+def _choice(tree: Tree, probabilities: list[str], sql: Dialect) -> str:
+    rivals = list(zip(probabilities, map(sql.label, tree.classes), strict=True))
+    arms = []
+    if tree.cutoff is not None and len(rivals) > 1:
+        probability, label = rivals.pop(tree.cutoff[0])
+        arms.append(f"WHEN {probability} >= {sql.double(tree.cutoff[1] - TIE)} THEN {label}")
+    # The first class that no later one beats by more than a tie is the first that ties the best.
+    for at, (probability, label) in enumerate(rivals):
+        later = [f"{probability} >= {other} - {sql.double(TIE)}" for other, _ in rivals[at + 1 :]]
+        arms.append(f"WHEN {' AND '.join(later) or sql.true} THEN {label}")
+    return "CASE\n  " + "\n  ".join(arms) + "\nEND"
+
+
+def _sum(terms: list[str]) -> str:
+    starts = range(0, len(terms), _TERMS_PER_SUM)
+    return " + ".join(f"({' + '.join(terms[at : at + _TERMS_PER_SUM])})" for at in starts)
+
+
+def _free_name(name: str, tree: Tree) -> str:
+    """A prefix with which no feature's name starts, so that no alias hides a column."""
+    while any(feature.name.lower().startswith(name) for feature in tree.features):
+        name += "_"
+    return name
+
+
+def _refusal(reason: str) -> OptionError:
+    return OptionError(
+        f"This tree blends its branches over a missing value. In SQL, {reason}. Train a smaller "
+        "tree, or one with --algorithm auto or cart, which can always be exported."
+    )
