@@ -10,11 +10,13 @@ INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check
 TRAIN := $(BIN)/dtcore train examples/penguins.csv --store models --ignore year
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --fork-strategy fewest \
 	--no-annotate --custom-compile-command 'make pins'
+SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
+APT = $(SUDO) apt-get update -qq && $(SUDO) apt-get install -qq --no-install-recommends $(1)
 
-.PHONY: help run test lint bench models image pins
+.PHONY: help run test test-sql lint bench models image pins
 
 help: ## list the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-7s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
 
 run: .venv/.runtime ## serve models/ on 127.0.0.1; PORT=8000
 	@printf '\nTry this in another terminal:\n\n'
@@ -23,6 +25,12 @@ run: .venv/.runtime ## serve models/ on 127.0.0.1; PORT=8000
 
 test: .venv/.dev ## run the tests; ARGS goes to pytest
 	$(BIN)/pytest $(ARGS)
+
+test-sql: .venv/.dev ## run the exported SQL on PostgreSQL and Spark too; installs and starts them
+	$(INSTALL) --constraint constraints.txt --editable '.[dev,test-sql]'
+	command -v pg_ctl || ls /usr/lib/postgresql/*/bin/pg_ctl || { $(call APT,postgresql); }
+	command -v java || { $(call APT,default-jre-headless); }
+	SQL_ENGINES='sqlite duckdb postgres spark' $(BIN)/pytest tests/export/sql $(ARGS)
 
 lint: .venv/.dev ## check style, types and the direction of imports
 	$(BIN)/ruff check
