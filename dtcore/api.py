@@ -1,16 +1,18 @@
 """The Python interface: `train`, `load` and `Model`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.cpus import available_cpus
 from dtcore.errors import OptionError
+from dtcore.export import formats
 from dtcore.model import answers, format
-from dtcore.model.features import Label
+from dtcore.model.features import Feature, Kind, Label
 from dtcore.model.nodes import Floats
 from dtcore.model.tree import Tree
 from dtcore.options import Options
@@ -67,6 +69,24 @@ class Model:
         """Write the model file."""
         Path(path).write_bytes(format.dumps(self.tree))
 
+    def export(
+        self,
+        format: str | None = None,
+        output: str | PathLike[str] | None = None,
+        *,
+        dialect: str | None = None,
+        max_depth: int | None = None,
+    ) -> Any:
+        """The tree in a format of `dtcore export`, also written to `output` if that is given.
+
+        Returns bytes for "png" and "pdf", nested dicts for "dict", and otherwise text.
+        """
+        format = formats.choose_format(format, output)
+        export = formats.exported(self.tree, format, dialect, max_depth)
+        if output is not None:
+            formats.write(formats.as_bytes(export, format), output)
+        return export
+
     @property
     def task(self) -> str:
         return self.tree.task.value
@@ -119,6 +139,10 @@ class Model:
         about = f"{self.tree.provenance.algorithm} {self.task} of {self.tree.target.name!r}"
         return f"<Model: {about}, {self.n_leaves} leaves, depth {self.depth}>"
 
+    def _repr_svg_(self) -> str:
+        """What a notebook shows."""
+        return str(self.export("svg"))
+
     def __str__(self) -> str:
         from dtcore.export.text import as_text
 
@@ -127,5 +151,17 @@ class Model:
     def _answer(self, data: Any) -> "Answers":
         from dtcore.route import answer
 
+        if _is_encoded(data, self.tree.features):
+            return answer(self.tree, data.T, len(data), available_cpus())
         rows = read_rows(data, self.tree.features)
         return answer(self.tree, rows.columns, rows.n_rows, available_cpus())
+
+
+def _is_encoded(data: Any, features: Sequence[Feature]) -> bool:
+    """Whether data is an array of floats that reading would leave as they are."""
+    return (
+        type(data) is np.ndarray
+        and data.dtype.kind == "f"
+        and data.shape[1:] == (len(features),)
+        and all(f.kind is Kind.NUMERIC and not f.missing_tokens for f in features)
+    )

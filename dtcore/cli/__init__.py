@@ -13,6 +13,7 @@ from dtcore.errors import DtcoreError, quote, suggest
 _HOMES = {
     "train": "train",
     "show": "show",
+    "export": "export",
     "versions": "release",
     "promote": "release",
     "rollback": "release",

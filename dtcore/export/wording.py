@@ -1,8 +1,15 @@
 """A tree's tests and answers in its users' words, for every export that people read."""
 
-from dtcore.model.features import label_text
-from dtcore.model.nodes import PRESENCE
+import json
+import math
+import re
+
+from dtcore.model.boxes import Gaps, Range, stated_ranges, tested_feature
+from dtcore.model.features import Feature, Label, label_text
+from dtcore.model.nodes import children
 from dtcore.model.tree import Tree
+
+_LIKE_SYNTAX = re.compile(r'[,{}"]|^$|\*$| or missing$')
 
 
 def number(value: float) -> str:
@@ -10,30 +17,61 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
-def condition(tree: Tree, node: int, branch: int) -> str:
-    """What is true of the rows that take a branch, such as "income <= 41000"."""
-    nodes, split = tree.nodes, tree.nodes.split_start[node]
-    feature, threshold = tree.features[nodes.feature[split]], float(nodes.threshold[split])
-    listed = slice(nodes.level_start[split], nodes.level_start[split + 1])
-    if listed.start < listed.stop:
-        levels = nodes.level[listed][nodes.branch[listed] == branch]
-        labels = [label_text(feature.categories[level]) for level in levels]
+def counted(count: float, one: str, many: str = "") -> str:
+    """Such as "1 row" or "1,200 rows"."""
+    return f"1 {one}" if round(count) == 1 else f"{round(count):,} {many or one + 's'}"
+
+
+def branches(tree: Tree, node: int) -> tuple[Feature, list[Range]]:
+    """An inner node's feature, and what training saw go down each branch."""
+    nodes = tree.nodes
+    ranges = stated_ranges(nodes, nodes.split_start[node], len(children(nodes, node)))
+    if nodes.learned[node]:
+        ranges[nodes.fallback[node]] = ranges[nodes.fallback[node]]._replace(gaps=Gaps.ALWAYS)
+    return tree.features[tested_feature(nodes, node)], ranges
+
+
+def categories(feature: Feature, levels: frozenset[int]) -> list[str]:
+    """Categories for a list. One that could be taken for the list's punctuation is quoted."""
+    texts = (label_text(feature.categories[level]) for level in sorted(levels))
+    return [json.dumps(t, ensure_ascii=False) if _LIKE_SYNTAX.search(t) else t for t in texts]
+
+
+def requirement(feature: Feature, values: Range) -> str:
+    """What is true of the values in a range, such as "> 3 and <= 5 or missing"."""
+    if values.empty:
+        return "is missing"
+    if values.levels is not None:
+        labels = categories(feature, values.levels)
         test = f"= {labels[0]}" if len(labels) == 1 else f"in {{{', '.join(labels)}}}"
-    elif threshold == PRESENCE:
-        return f"{feature.name} is {'missing' if branch else 'present'}"
     else:
         # In full: any rounding would make the condition false of the values that it passes over.
-        test = f"{'>' if branch else '<='} {feature.decode(threshold)}"
-    gaps = " or missing" if nodes.learned[node] and nodes.fallback[node] == branch else ""
-    return f"{feature.name} {test}{gaps}"
+        bounds = ((">", values.low), ("<=", values.high))
+        test = " and ".join(f"{op} {feature.decode(at)}" for op, at in bounds if math.isfinite(at))
+    return (test or "is present") + " or missing" * (values.gaps is Gaps.ALWAYS)
+
+
+def condition(feature: Feature, values: Range) -> str:
+    """What is true of the rows in a range, such as "income <= 41000"."""
+    return f"{feature.name} {requirement(feature, values)}"
+
+
+def prediction(tree: Tree, node: int) -> Label:
+    """The class or the number that a node answers."""
+    value = tree.stats.value[node]
+    return tree.classes[tree.choose_classes(value[None])[0]] if tree.classes else float(value[0])
+
+
+def verdict(tree: Tree, node: int) -> tuple[str, str]:
+    """What a node answers, and on what evidence: ("repaid", "92%, 140 rows")."""
+    value, rows = tree.stats.value[node], counted(float(tree.stats.samples[node]), "row")
+    if not tree.classes:
+        return number(value[0]), f"± {number(tree.stats.std[node])}, {rows}"
+    chosen = tree.choose_classes(value[None])[0]
+    evidence = f"{value[chosen]:.0%}, {rows}" if tree.nodes.share[node] else "no rows"
+    return label_text(tree.classes[chosen]), evidence
 
 
 def outcome(tree: Tree, node: int) -> str:
-    """What a node answers and on what evidence, such as "repaid (92% of 140 rows)"."""
-    value, samples = tree.stats.value[node], round(float(tree.stats.samples[node]))
-    rows = "1 row" if samples == 1 else f"{samples:,} rows"
-    if not tree.classes:
-        return f"{number(value[0])} (± {number(tree.stats.std[node])}, {rows})"
-    chosen = tree.choose_classes(value[None])[0]
-    evidence = f"{value[chosen]:.0%}, {rows}" if tree.nodes.share[node] else "no rows"
-    return f"{label_text(tree.classes[chosen])} ({evidence})"
+    """A verdict on one line, such as "repaid (92%, 140 rows)"."""
+    return "{} ({})".format(*verdict(tree, node))
