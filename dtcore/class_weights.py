@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtcore.errors import OptionError, quote, suggest
-from dtcore.model.features import label_text
+from dtcore.errors import OptionError
 from dtcore.model.nodes import Floats
-from dtcore.table.encode import level_of
 from dtcore.table.table import Table
+from dtcore.usage import class_level
 
 
 def factors(table: Table, class_weight: str | dict[str, float]) -> Floats:
@@ -19,12 +18,7 @@ def factors(table: Table, class_weight: str | dict[str, float]) -> Floats:
         n_rows = np.bincount(table.y.astype(np.intp), minlength=len(found))
         return np.divide(table.n_rows / np.count_nonzero(n_rows), n_rows, found, where=n_rows > 0)
     for label, factor in class_weight.items():
-        if (level := level_of(label, target)) is None:
-            raise OptionError(
-                f"--class-weight names {quote(label)}, which is no class of {quote(target.name)}."
-                + suggest(label, map(label_text, target.categories))
-            )
-        found[level] = factor
+        found[class_level(label, target, "--class-weight")] = factor
     return found
 
 

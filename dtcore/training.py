@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import orjson
 
-from dtcore import class_weights, progress, scoring
+from dtcore import class_weights, progress, scoring, usage
 from dtcore.cpus import available_cpus
 from dtcore.distil import distil
 from dtcore.errors import DataError, quote
@@ -95,6 +95,8 @@ def _check_magnitudes(table: Table) -> None:
 
 
 def _make_tree(options: Options, pruning_rows: Table | None, table: Table, jobs: int) -> Tree:
+    cutoff = usage.cutoff(options.cutoff, table.target)
+    fixed = usage.fixed(options.fixed, table.features)
     if options.class_weight is not None:
         factors = class_weights.factors(table, options.class_weight)
         table = class_weights.weighed(table, factors)
@@ -113,7 +115,7 @@ def _make_tree(options: Options, pruning_rows: Table | None, table: Table, jobs:
         method=grown.method,
         pruning_path=grown.pruning_path,
     )
-    return Tree(table.features, table.target, grown.nodes, grown.stats, provenance)
+    return Tree(table.features, table.target, grown.nodes, grown.stats, provenance, cutoff, fixed)
 
 
 def _losses(tree: Tree, rows: Table) -> dict[str, Floats]:

@@ -54,6 +54,11 @@ class Options:
         "file", rules.DATE_FORMAT, "How dates are written: dmy, mdy, ymd, or as in %d/%m/%Y."
     )
 
+    cutoff: dict[str, float] | None = _option(
+        "use", rules.CUTOFF, "Predict this class from this probability up."
+    )
+    fixed: tuple[str, ...] = _option("use", rules.COLUMNS, "Never suggest changing these.", ())
+
     algorithm: str = _option(
         "method", rules.one_of("auto", "id3", "c45", "cart"), "How the tree is grown.", "auto"
     )

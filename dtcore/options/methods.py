@@ -61,6 +61,8 @@ def _check_regression(options: Options) -> None:
         what, instead = f"--prune {options.prune} counts wrong classes", "Use --prune ccp or rep"
     elif options.class_weight is not None:
         what, instead = "--class-weight weighs classes", "Use --weight"
+    elif options.cutoff is not None:
+        what, instead = "--cutoff chooses a class", "Leave it out"
     else:
         return
     raise OptionError(f"{what}, but the target is a quantity. {instead}, or --task classification.")

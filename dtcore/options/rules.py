@@ -110,6 +110,15 @@ def _class_weights(value: Any) -> str | dict[str, float]:
     return {label_text(label): AMOUNT.convert(factor) for label, factor in value.items()}
 
 
+def _cutoff(value: Any) -> dict[str, float]:
+    if isinstance(value, str):
+        value = value.rsplit("=", 1)
+    [(label, least)] = value.items() if isinstance(value, Mapping) else [value]
+    probability = float(_as_number(least))
+    _require(0 <= probability <= 1)
+    return {label_text(label): probability}
+
+
 AMOUNT = number("X", "a number from 0 up", lambda n: n >= 0)
 SWITCH = Rule("", "True or False", _switch, switch=True)
 COLUMN = Rule("COL", "a column name", str)
@@ -123,6 +132,12 @@ TABLE = Rule("FILE", "a path or a frame", lambda data: data)
 FEATURES_DRAWN = Rule(
     "N|sqrt|log2", "a whole number from 1 up, a fraction up to 1.0, sqrt or log2", _features_drawn
 )
+CUTOFF = Rule("CLASS=P", "a class and a probability from 0 to 1, as in yes=0.3", _cutoff)
 CLASS_WEIGHTS = Rule(
     "balanced|A=2,B=1", "balanced, or classes and factors from 0 up, as in A=2,B=1", _class_weights
 )
+
+
+def rows_in(limit: float | None, n_rows: int) -> int:
+    """A limit that is a count of rows, or a fraction of them, as a count. No limit is 0."""
+    return limit if isinstance(limit, int) else math.ceil((limit or 0) * n_rows)

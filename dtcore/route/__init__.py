@@ -1,6 +1,6 @@
-"""Whole tables through a tree, by the compiled walk."""
+"""Whole tables through a tree, by the compiled walk, which is loaded only when it pays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dtcore.model.nodes import Floats, Indices, Nodes, Stats
 from dtcore.model.tree import Tree, likeliest
-from dtcore.route.kernels import FORKED, Forks, add_losses, blend_rows, find_ends
+from dtcore.route import plain
 from dtcore.threads import spread
 
 _CELLS_PER_BLOCK = 1 << 18
@@ -48,27 +48,53 @@ class Answers:
 
 def answer(tree: Tree, columns: Sequence[Floats] | Floats, n_rows: int, jobs: int = 1) -> Answers:
     """Walk every row. `columns` has one encoded array for each of the tree's features."""
-    nodes, leaf = tree.nodes, np.empty(n_rows, np.int32)
-    used = np.flatnonzero(np.bincount(nodes.feature))
-    # Rows go in blocks that fit the cache, and hold only the features that the tree reads.
-    nodes = nodes._replace(feature=np.searchsorted(used, nodes.feature).astype(np.int32))
-    size = max(_CELLS_PER_BLOCK // max(len(used), 1), 1024)
+    nodes, block_size, read_block = _blocks(tree.nodes, columns)
+    n_outputs = tree.stats.value.shape[1]
+    if plain.is_cheaper(n_rows * (tree.depth + 1)):
+        found = plain.find_ends(nodes, read_block(0, n_rows))
+        if found is not None:
+            unblended = np.empty(0, np.intp), np.empty((0, n_outputs))
+            return Answers(tree, np.array(found, np.int32), *unblended)
+
+    from dtcore.route.kernels import FORKED, blend_rows, find_ends, new_forks, short_cuts
+
+    leaf, cuts = np.empty(n_rows, np.int32), short_cuts(nodes)
 
     def walk_block(start: int) -> tuple[NDArray[np.intp], Floats]:
-        ends = leaf[start : start + size]
-        block = np.empty((len(used), len(ends)))
-        for line, feature in zip(block, used.tolist(), strict=True):
-            line[:] = columns[feature][start : start + size]
-        find_ends(nodes, block, ends)
+        ends = leaf[start : start + block_size]
+        block = read_block(start, start + len(ends))
+        find_ends(nodes, block, ends, cuts)
         forked = np.flatnonzero(ends == FORKED)
-        value = np.zeros((len(forked), tree.stats.value.shape[1]))
+        value = np.zeros((len(forked), n_outputs))
         if len(forked):
-            blend_rows(nodes, tree.stats.value, block, forked, _new_forks(nodes), ends, value)
+            blend_rows(nodes, tree.stats.value, block, forked, new_forks(nodes), ends, value)
         return forked + start, value
 
-    starts = range(0, max(n_rows, 1), size)
+    starts = range(0, max(n_rows, 1), block_size)
     blended, values = zip(*spread(walk_block, starts, min(jobs, len(starts))), strict=True)
     return Answers(tree, leaf, np.concatenate(blended), np.concatenate(values))
+
+
+def _blocks(
+    nodes: Nodes, columns: Sequence[Floats] | Floats
+) -> tuple[Nodes, int, Callable[[int, int], Floats]]:
+    """Nodes that read blocks, the rows in one that fits the cache, and what reads a range."""
+    if isinstance(columns, np.ndarray) and columns.flags.f_contiguous:
+        # Each row's values lie together already. Kernels are compiled for writable arrays.
+        n_lines = len(columns)
+
+        def read_block(start: int, end: int) -> Floats:
+            return np.require(columns[:, start:end], np.float64, ["F", "W"])
+    else:
+        used = np.flatnonzero(np.bincount(nodes.feature))
+        nodes = nodes._replace(feature=np.searchsorted(used, nodes.feature).astype(np.int32))
+        n_lines = len(used)
+
+        def read_block(start: int, end: int) -> Floats:
+            lines = [columns[feature][start:end] for feature in used.tolist()]
+            return np.array(lines, np.float64).reshape(n_lines, end - start)
+
+    return nodes, max(_CELLS_PER_BLOCK // max(n_lines, 1), 1024), read_block
 
 
 class Losses(NamedTuple):
@@ -85,13 +111,11 @@ def node_losses(
 
     A row's loss is 0 or 1 for a class, and otherwise its squared or absolute error.
     """
+    from dtcore.route.kernels import add_losses, new_forks
+
     classify = stats.counts.shape[1] > 0
     guess = likeliest(stats.value).astype(np.float64) if classify else stats.value[:, 0].copy()
     losses = Losses(np.zeros((len(guess), 2)), np.zeros((len(guess), 2)))
     power = 0 if classify else 1 if absolute else 2
-    add_losses(nodes, guess, power, values, y, weight, _new_forks(nodes), *losses)
+    add_losses(nodes, guess, power, values, y, weight, new_forks(nodes), *losses)
     return losses
-
-
-def _new_forks(nodes: Nodes) -> Forks:
-    return Forks(np.empty(len(nodes.share), np.int32), np.empty(len(nodes.share)))
