@@ -91,6 +91,6 @@ def _spread(criterion: object, impurity: Floats, value: Floats) -> Floats:
         case "absolute_error":  # as for a normal distribution
             return np.asarray(impurity * np.sqrt(np.pi / 2))
         case "poisson":  # the half deviance is about variance / (2 × mean)
-            return np.sqrt(2 * impurity * value.clip(min=0))
+            return np.asarray(np.sqrt(2 * impurity * value.clip(min=0)))
         case _:
             return np.sqrt(impurity)

@@ -27,15 +27,20 @@ _HOLDERS = {
 }
 
 
-def from_sklearn(fitted_tree: Any, feature_names: Iterable[str] | None = None) -> Model:
+def from_sklearn(
+    fitted_tree: Any, feature_names: Iterable[str] | None = None, *, target: str = "target"
+) -> Model:
     """Import a decision tree or an extra tree, for classification or regression.
 
     Args:
         feature_names: One for each column, in the order of fitting. By default they are the
             names that the tree was fitted with, or else x0, x1, ...
+        target: The name of the predicted column, which scikit-learn does not record.
     """
     _check_importable(fitted_tree)
     features = tuple(Feature(name, Kind.NUMERIC) for name in _names(fitted_tree, feature_names))
+    if any(feature.name == target for feature in features):
+        raise OptionError(f"{quote(target)} is a feature. Pass another name as `target`.")
     provenance = Provenance(
         algorithm="imported",
         prune="ccp" if fitted_tree.ccp_alpha else "none",
@@ -45,7 +50,7 @@ def from_sklearn(fitted_tree: Any, feature_names: Iterable[str] | None = None) -
         options=Options.of({"class_weight": fitted_tree.class_weight}).recorded(),
         method={"source": f"scikit-learn's {type(fitted_tree).__name__}"},
     )
-    return Model(Tree(features, _target(fitted_tree), *translate(fitted_tree), provenance))
+    return Model(Tree(features, _target(fitted_tree, target), *translate(fitted_tree), provenance))
 
 
 def _check_importable(estimator: Any) -> None:
@@ -90,9 +95,9 @@ def _names(estimator: Any, given: Iterable[str] | None) -> list[str]:
     return names
 
 
-def _target(estimator: Any) -> Feature:
+def _target(estimator: Any, name: str) -> Feature:
     if not is_classifier(estimator):
-        return Feature("target", Kind.NUMERIC)
+        return Feature(name, Kind.NUMERIC)
     classes = tuple(c.item() if isinstance(c, np.generic) else c for c in estimator.classes_)
     if estimator.classes_.dtype.kind in "mM" or not isinstance(classes[0], Label):
         raise ModelError(
@@ -100,4 +105,4 @@ def _target(estimator: Any) -> Feature:
             "text, numbers or booleans. Convert the labels and fit it again."
         )
     is_boolean = isinstance(classes[0], bool) and len(classes) == 2
-    return Feature("target", Kind.BOOLEAN if is_boolean else Kind.CATEGORICAL, classes)
+    return Feature(name, Kind.BOOLEAN if is_boolean else Kind.CATEGORICAL, classes)

@@ -31,6 +31,8 @@ def named_columns(estimator: Any, data: Any, *, fitting: bool) -> dict[str, Any]
     else:
         data = _as_matrix(estimator, data)
         columns = list(data.T)
+    if not columns:
+        raise DataError("X has no columns. Pass at least one feature.")
     validate_data(estimator, data, reset=fitting, skip_check_array=True)
     return dict(zip(column_names(estimator), columns, strict=True))
 

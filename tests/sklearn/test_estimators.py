@@ -123,6 +123,11 @@ def test_labels_are_never_merged_in_silence():
     assert TreeClassifier(keep_case=True).fit([[0], [1]], ["a", "A"]).predict([[1]]) == ["A"]
 
 
+def test_a_frame_without_columns_is_refused():
+    with pytest.raises(dtcore.DataError, match="no columns"):
+        TreeClassifier().fit(X[[]], Y)
+
+
 def test_a_sparse_matrix_too_large_to_be_dense_is_refused():
     with pytest.raises(dtcore.DataError, match="fewer features"):
         TreeRegressor().fit(sparse.csr_array((10**5, 10**5)), np.zeros(10**5))

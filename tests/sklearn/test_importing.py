@@ -136,7 +136,8 @@ def test_std_is_the_spread_of_the_leaf(criterion):
 
 def test_a_frame_with_dummy_columns_is_read_by_name():
     frame = pd.get_dummies(pd.DataFrame({"age": [30, 40, 50, 60], "home": list("abab")}))
-    model = from_sklearn(DecisionTreeClassifier().fit(frame, [0, 1, 0, 1]))
+    model = from_sklearn(DecisionTreeClassifier().fit(frame, [0, 1, 0, 1]), target="late")
+    assert model.tree.target.name == "late"
     assert model.predict(frame.iloc[:, ::-1]).tolist() == [0, 1, 0, 1]
 
 
@@ -176,7 +177,13 @@ def test_what_cannot_be_imported_is_refused_with_the_reason(make, reason):
 
 @pytest.mark.parametrize(
     ("names", "reason"),
-    [("ab", "lists 1"), (["c", "c"], "its own"), (["c", ""], "its own"), (["b", "a"], "order")],
+    [
+        ("ab", "lists 1"),
+        (["c", "c"], "its own"),
+        (["c", ""], "its own"),
+        (["b", "a"], "order"),
+        (["a", "target"], "another name"),
+    ],
 )
 def test_names_that_cannot_be_right_are_refused(names, reason):
     with pytest.raises(dtcore.OptionError, match=reason):
