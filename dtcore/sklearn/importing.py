@@ -66,7 +66,7 @@ def _check_importable(estimator: Any) -> None:
     elif not (estimator.tree_.weighted_n_node_samples > 0).all() or (
         is_classifier(estimator) and not (estimator.tree_.value >= 0).all()
     ):
-        reason = "Some of its weights are negative. Fit it with weights from 0 up."
+        reason = "Its weights are negative or all 0. Fit it with positive weights."
     else:
         return
     raise ModelError(f"This {type(estimator).__name__} cannot be imported. {reason}")
