@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from dtcore.cpus import available_cpus
 from dtcore.errors import OptionError
 from dtcore.export import formats
+from dtcore.files import replacing
 from dtcore.model import answers, format
 from dtcore.model.features import Feature, Kind, Label
 from dtcore.model.nodes import Floats
@@ -61,13 +62,24 @@ class Model:
             raise OptionError("A regression tree has no probabilities. Use predict.")
         return self._answer(data).values()
 
+    def evaluate(
+        self, data: Any, *, weight: str | None = None, unseen: str = "missing"
+    ) -> dict[str, Any]:
+        """Scores on rows that hold the target, as `dtcore evaluate --json` gives them."""
+        from dtcore import evaluation
+        from dtcore.bulk.answering import Run
+
+        rows = read_rows(data, evaluation.columns_to_read(self.tree, weight))
+        return evaluation.evaluate(Run(self.tree, unseen), [rows], weight)
+
     def decide(self, features: Mapping[str, Any], *, unseen: str = "missing") -> dict[str, Any]:
         """One row's answer with its path, as `POST /predict` gives it."""
         return answers.decide(self.tree, features, unseen=unseen)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model file."""
-        Path(path).write_bytes(format.dumps(self.tree))
+        """Write the model file, in full or not at all."""
+        with replacing(path) as stream:
+            stream.write(format.dumps(self.tree))
 
     def export(
         self,

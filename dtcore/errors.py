@@ -22,6 +22,10 @@ class ModelError(DtcoreError, ValueError):
     """A model file is broken, or newer than this release."""
 
 
+class WriteError(DtcoreError, OSError):
+    """A file that the user named cannot be written."""
+
+
 def quote(value: object) -> str:
     """A user's value as messages echo it: escaped, and cut short."""
     text = repr(value[:_LONGEST_ECHO] if isinstance(value, str) else value)

@@ -3,22 +3,26 @@
 import numpy as np
 
 from dtcore.model.nodes import Floats
-from dtcore.route import Answers
+from dtcore.model.tree import Tree
 
+LARGEST_TARGET = 1e50
+"""Up to here, the squares and products that make a score do not overflow."""
 LEAST_PROBABILITY = 1e-6
 """Log loss takes any smaller probability as this, since a pure leaf says 0."""
 
 
-def row_losses(answers: Answers, y: Floats) -> dict[str, Floats]:
-    """The terms that scores are averaged from, for each row. `y` holds numbers or levels."""
-    values = answers.values()
-    if not answers.tree.classes:
+def row_losses(tree: Tree, values: Floats, y: Floats) -> dict[str, Floats]:
+    """The terms that scores are averaged from, for each row.
+
+    `values` are those of the tree's answers, and `y` holds numbers or levels.
+    """
+    if not tree.classes:
         return {"error": values[:, 0] - y}
     # A level past the last is a class that the tree does not know.
     seen = y < values.shape[1]
     given = values[np.arange(len(y)), (y * seen).astype(np.intp)] * seen
     return {
-        "accuracy": 1.0 * (answers.classes() == y),
+        "accuracy": 1.0 * (tree.choose_classes(values) == y),
         "brier": np.einsum("ij,ij->i", values, values) - 2 * given + 1,
         "log_loss": -np.log(given.clip(min=LEAST_PROBABILITY)),
     }

@@ -24,8 +24,7 @@ from dtcore.table.table import Table
 from dtcore.textbook import by_the_book
 from dtcore.threads import spread
 
-# Within these, the squares and products that score a split neither overflow nor vanish.
-_LARGEST_TARGET = 1e50
+# Within this range, the squares and products that score a split neither overflow nor vanish.
 _WEIGHT_RANGE = (1e-30, 1e30)
 
 
@@ -82,10 +81,11 @@ def _read_beside(table: Table, options: Options, name: str) -> Table | None:
 
 
 def _check_magnitudes(table: Table) -> None:
-    if max(table.y.max(), -table.y.min()) > _LARGEST_TARGET:
+    if max(table.y.max(), -table.y.min()) > scoring.LARGEST_TARGET:
         raise DataError(
-            f"The target {quote(table.target.name)} holds a number beyond ±{_LARGEST_TARGET:g}. "
-            "Rescale it, or remove the rows in which it stands for a missing value."
+            f"The target {quote(table.target.name)} holds a number beyond "
+            f"±{scoring.LARGEST_TARGET:g}. Rescale it, or remove the rows in which it stands for "
+            "a missing value."
         )
     if not _WEIGHT_RANGE[0] <= table.weight.max() <= _WEIGHT_RANGE[1]:
         raise DataError(
@@ -119,7 +119,7 @@ def _make_tree(options: Options, pruning_rows: Table | None, table: Table, jobs:
 
 
 def _losses(tree: Tree, rows: Table) -> dict[str, Floats]:
-    return scoring.row_losses(answer(tree, rows.values, rows.n_rows), rows.y)
+    return scoring.row_losses(tree, answer(tree, rows.values, rows.n_rows).values(), rows.y)
 
 
 def _cross_validate(

@@ -12,6 +12,8 @@ from dtcore.errors import DtcoreError, quote, suggest
 # the commands that need them, so that help and the release commands answer at once.
 _HOMES = {
     "train": "train",
+    "predict": "predict",
+    "evaluate": "evaluate",
     "show": "show",
     "export": "export",
     "versions": "release",

@@ -38,6 +38,18 @@ class Answers:
         classes[self.blended] = self.tree.choose_classes(self.blended_value)
         return classes
 
+    def probabilities_of(self, classes: NDArray[np.intp]) -> Floats:
+        """The probability of one class for each row."""
+        found = self.tree.stats.value[self.leaf, classes]
+        found[self.blended] = self.blended_value[range(len(self.blended)), classes[self.blended]]
+        return found
+
+    def std(self) -> Floats:
+        """The spread of the target at each row's node. No trainer's regression tree blends."""
+        spreads = self.tree.stats.std.take(self.leaf)
+        spreads[self.blended] = np.nan
+        return spreads
+
     def predictions(self) -> NDArray[np.generic]:
         """Numbers, or class labels in their own type; text is an array of objects."""
         if not self.tree.classes:

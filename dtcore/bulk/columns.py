@@ -1,0 +1,56 @@
+"""The columns that `predict` adds to its input's."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+
+from dtcore.bulk.answering import Answered
+from dtcore.bulk.paths import path_texts
+from dtcore.errors import quote
+
+
+def added_columns(answered: Answered, *, explain: bool) -> pl.DataFrame:
+    """`prediction`, `probability` or `std`, `leaf`, `note` and, to explain, `path`."""
+    answers = answered.answers
+    if labels := answers.tree.classes:
+        classes = answers.classes()
+        outcome = {
+            "prediction": pl.Series(labels).gather(classes),
+            "probability": pl.Series(answers.probabilities_of(classes)),
+        }
+    else:
+        outcome = {"prediction": pl.Series(answers.predictions()), "std": pl.Series(answers.std())}
+    added = pl.DataFrame(outcome | {"leaf": pl.Series(answers.leaf), "note": _notes(answered)})
+    if explain:
+        added = added.with_columns(path=path_texts(answers, answered.rows))
+    if answered.rejected.any():
+        added = added.with_columns(pl.when(pl.Series(~answered.rejected)).then(pl.exclude("note")))
+    return added
+
+
+def renaming(given: Collection[str], added: Collection[str]) -> dict[str, str]:
+    """New names for the input's columns that bear one of ours.
+
+    Ours keep theirs, or whoever reads `prediction` would get that of an earlier run.
+    """
+    renamed = {}
+    for name in filter(added.__contains__, given):
+        renamed[name] = name
+        while renamed[name] in given:
+            renamed[name] = f"input_{renamed[name]}"
+    return renamed
+
+
+def _notes(answered: Answered) -> pl.Series:
+    clauses = defaultdict(list)
+    for name, labels in answered.rows.unseen.items():
+        worded = {label: f"{quote(label)} in {quote(name)}" for label in set(labels.values())}
+        for row, label in labels.items():
+            clauses[row].append(worded[label])
+    fate = "not answered" if answered.rejected.any() else "read as missing"
+    notes = [f"Unseen category {', '.join(each)}: {fate}" for each in clauses.values()]
+    places = np.full(answered.rows.n_rows, len(notes))
+    places[list(clauses)] = np.arange(len(notes))
+    return pl.Series([*notes, None], dtype=pl.String).gather(places)

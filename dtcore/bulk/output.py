@@ -1,0 +1,92 @@
+"""Predictions beside their input, written as they come."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO, NamedTuple
+
+import orjson
+import polars as pl
+
+from dtcore.errors import DataError, OptionError, quote
+
+# A spreadsheet runs a cell that starts with one of these, unless it is a number or only signs.
+_FORMULA = r"^\s*[=+\-@]"
+_HARMLESS = r"^(?:[+-]+|[+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?%?)$"
+
+
+class Part(NamedTuple):
+    """Some rows: the input's cells, and the columns that are added to them."""
+
+    cells: pl.DataFrame
+    added: pl.DataFrame
+
+
+Writer = Callable[[Iterable[Part], BinaryIO], None]
+
+
+def write_csv(parts: Iterable[Part], stream: BinaryIO, separator: str = ",") -> None:
+    for at, (cells, added) in enumerate(parts):
+        flat = [_as_json(column) if _is_compound(column) else column for column in cells]
+        frame = pl.DataFrame(flat).hstack(added.with_columns(_inert(pl.col(pl.String))))
+        # Not straight into the stream: Polars would hide which error the system gave.
+        stream.write(frame.write_csv(include_header=at == 0, separator=separator).encode())
+
+
+def write_json_lines(parts: Iterable[Part], stream: BinaryIO) -> None:
+    for cells, added in parts:
+        flat = cells.with_columns(pl.col(pl.Binary).bin.encode("hex"))
+        stream.write(flat.hstack(added).write_ndjson().encode())
+
+
+def write_parquet(parts: Iterable[Part], stream: BinaryIO) -> None:
+    """Polars cannot add to a Parquet file, so the parts wait on disk and are then joined."""
+    with TemporaryDirectory() as folder:
+        files = []
+        for at, (cells, added) in enumerate(parts):
+            files.append(Path(folder, f"{at}.parquet"))
+            cells.hstack(added).write_parquet(files[-1], compression="lz4")
+        waiting = [pl.scan_parquet(file, glob=False) for file in files]
+        try:
+            pl.concat(waiting, how="diagonal_relaxed").sink_parquet(stream)
+        except pl.exceptions.PolarsError as error:
+            raise DataError(f"Cannot write these rows as Parquet: {error}. Try CSV.") from None
+
+
+_WRITERS: dict[str, Writer] = {
+    ".csv": write_csv,
+    ".tsv": partial(write_csv, separator="\t"),
+    ".parquet": write_parquet,
+    ".jsonl": write_json_lines,
+    ".ndjson": write_json_lines,
+}
+
+
+def writer_for(output: Path) -> Writer:
+    """The format that a file's extension asks for."""
+    if (writer := _WRITERS.get(output.suffix.lower())) is None:
+        raise OptionError(
+            f"--output takes its format from the extension, and {quote(output.name)} has none of "
+            f"{', '.join(_WRITERS)}."
+        )
+    return writer
+
+
+def _inert(text: pl.Expr) -> pl.Expr:
+    """Text with an apostrophe before whatever a spreadsheet would take for a formula."""
+    runs = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
+    return pl.when(runs).then("'" + text).otherwise(text).name.keep()
+
+
+def _is_compound(column: pl.Series) -> bool:
+    return column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration)
+
+
+def _as_json(column: pl.Series) -> pl.Series:
+    """Cells that CSV has no form for, such as lists."""
+    texts = [
+        None if cell is None else orjson.dumps(cell, default=str).decode()
+        for cell in column.to_list()
+    ]
+    return pl.Series(column.name, texts, pl.String)

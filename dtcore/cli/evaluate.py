@@ -1,0 +1,96 @@
+"""`dtcore evaluate`."""
+
+from typing import Any
+
+import click
+
+from dtcore.cli.common import aligned, json_option, note, say, say_json, store_option
+from dtcore.cli.flags import option_flags, options_from
+from dtcore.cli.predict import note_unseen, rows_text, unseen_option
+from dtcore.errors import quote
+from dtcore.export.wording import number
+from dtcore.model.features import label_text
+from dtcore.store import Store, resolve
+
+_SCORES = ("accuracy", "log_loss", "brier", "auc", "r2", "rmse", "mae")
+_CLASS_SCORES = ("precision", "recall", "f1", "auc")
+_WIDEST_CONFUSION = 30
+
+
+@click.command()
+@click.argument("model")
+@click.argument("data")
+@click.option("--weight", metavar="COL", help="The column of weights. Default: each row weighs 1.")
+@unseen_option
+@option_flags("file")
+@store_option
+@json_option
+def evaluate(
+    model: str, data: str, weight: str | None, unseen: str, store: str, as_json: bool, **given: Any
+) -> None:
+    """Score a tree on a table that holds its target.
+
+    MODEL is a name (its live version), name@3, or a path ending in .json.
+    """
+    options = options_from(given)
+    found = resolve(Store(store), model)
+
+    from dtcore import evaluation
+    from dtcore.bulk.answering import Run
+    from dtcore.table import read_batches
+
+    run = Run(found.tree, unseen)
+    batches = read_batches(data, evaluation.columns_to_read(found.tree, weight), options)
+    report = evaluation.evaluate(run, (batch.rows for batch in batches), weight)
+
+    note_unseen(run)
+    if n_rows := report["rows_without_target"]:
+        note(f"Left out {rows_text(n_rows)} without a target.")
+    if unknown := report.get("unknown_classes"):
+        note(
+            f"Counted as wrong: {rows_text(sum(unknown.values()))} of a class that the model does "
+            f"not have, such as {quote(next(iter(unknown)))}."
+        )
+    if weight is None and (column := found.tree.provenance.options.get("weight")):
+        note(f"Each row counts once. To weigh them as training did, add --weight {quote(column)}.")
+    if as_json:
+        say_json({"model": found.name, "version": found.version} | report)
+    elif found.tree.classes:
+        say("\n\n".join([_scores(report), _per_class(report), _confusion(report)]))
+    else:
+        say(_scores(report))
+
+
+def _scores(report: dict[str, Any]) -> str:
+    guess = "the commonest class" if "classes" in report else "the mean"
+    lines = [
+        [name, _figure(report[name]), "" if b is None else f"always guessing {guess}: {number(b)}"]
+        for name in _SCORES
+        if name in report
+        for b in [report.get(f"baseline_{name}")]
+    ]
+    return f"Scores on {rows_text(report['rows'])}:\n{aligned(lines, '  ')}"
+
+
+def _per_class(report: dict[str, Any]) -> str:
+    lines = [
+        [label_text(each["class"]), *(_figure(each[n]) for n in _CLASS_SCORES), f"{each['rows']:,}"]
+        for each in report["per_class"]
+    ]
+    return aligned([["class", *_CLASS_SCORES, "rows"], *lines])
+
+
+def _confusion(report: dict[str, Any]) -> str:
+    labels = [label_text(label) for label in report["classes"]]
+    if len(labels) > _WIDEST_CONFUSION:
+        return "The confusion matrix is too wide to print; --json has it."
+    lines = [
+        [label, *map(number, counts)]
+        for label, counts in zip([*labels, "(other)"], report["confusion"], strict=False)
+    ]
+    table = aligned([["", *labels], *lines], "  ")
+    return f"Confusion matrix (true class down, prediction across):\n{table}"
+
+
+def _figure(score: float | None) -> str:
+    return "-" if score is None else number(score)

@@ -1,0 +1,117 @@
+"""`dtcore predict`."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dtcore.cli.common import json_option, note, say, say_json, store_option
+from dtcore.cli.flags import option_flags, options_from
+from dtcore.errors import OptionError, quote
+from dtcore.files import replacing
+from dtcore.store import Store, resolve
+
+if TYPE_CHECKING:
+    from dtcore.bulk.answering import Run
+
+unseen_option = click.option(
+    "--unseen",
+    type=click.Choice(["missing", "reject"]),
+    default="missing",
+    help="Read a category that training never saw as missing (default), or give its row no answer.",
+)
+"""Passes `unseen`."""
+
+
+@click.command()
+@click.argument("model")
+@click.argument("data")
+@click.option(
+    "--output",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help="Write this .csv, .tsv, .parquet or .jsonl file. Default: CSV on stdout.",
+)
+@click.option("--explain", is_flag=True, help="Add each row's path.")
+@unseen_option
+@option_flags("file")
+@store_option
+@json_option
+def predict(
+    model: str,
+    data: str,
+    output: Path | None,
+    explain: bool,
+    unseen: str,
+    store: str,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Add a prediction to every row of a table.
+
+    MODEL is a name (its live version), name@3, or a path ending in .json.
+    """
+    options = options_from(given)
+    _check_output(output, data, as_json)
+    found = resolve(Store(store), model)
+
+    from dtcore.bulk.answering import Run
+    from dtcore.bulk.columns import added_columns, renaming
+    from dtcore.bulk.output import Part, write_csv, writer_for
+    from dtcore.table import read_batches
+
+    run, renamed = Run(found.tree, unseen), {}
+
+    def parts() -> Iterator[Part]:
+        for batch in read_batches(data, found.tree.features, options):
+            added = added_columns(run.answer(batch.rows), explain=explain)
+            renamed.update(renaming(batch.cells.columns, added.columns))
+            yield Part(batch.cells.rename(renamed), added)
+
+    if output is None:
+        stdout = click.get_binary_stream("stdout")
+        write_csv(parts(), _Terminal() if stdout.isatty() else stdout)
+        stdout.flush()
+    else:
+        write = writer_for(output)
+        with replacing(output) as stream:
+            write(parts(), stream)
+
+    for old, new in renamed.items():
+        note(f"The input's column {quote(old)} comes out as {quote(new)}.")
+    note_unseen(run)
+    note(f"Wrote {rows_text(run.n_rows)}" + (f" to {output}." if output else "."))
+    if output and as_json:
+        place = {"model": found.name, "version": found.version, "output": str(output.absolute())}
+        say_json(place | {"rows": run.n_rows} | run.counts())
+
+
+def note_unseen(run: "Run") -> None:
+    """Say how many rows had a category that training never saw, and what became of them."""
+    if run.n_unseen:
+        where = ", ".join(f"{n:,} in {quote(f)}" for f, n in run.unseen_by_feature.most_common())
+        fate = "Such rows have no answer" if run.rejects else "It was read as missing"
+        note(f"{rows_text(run.n_unseen)} had an unseen category ({where}). {fate}.")
+
+
+def rows_text(n_rows: int) -> str:
+    return "1 row" if n_rows == 1 else f"{n_rows:,} rows"
+
+
+def _check_output(output: Path | None, data: str, as_json: bool) -> None:
+    if as_json and output is None:
+        raise OptionError("--json prints the counts, so the rows need a file. Add --output FILE.")
+    with suppress(OSError):  # one of them does not exist
+        if output and output.samefile(data):
+            raise OptionError(f"--output would replace the input, {data}. Name another file.")
+
+
+class _Terminal(BytesIO):
+    """Stands in for stdout where a cell's control codes would be obeyed."""
+
+    def write(self, lines: Any) -> int:
+        say(lines.decode().removesuffix("\n"))
+        return len(lines)
