@@ -11,8 +11,9 @@ from dtcore.model.features import Kind
 from dtcore.model.nodes import Floats, Nodes
 from dtcore.table.table import Table
 
-MOST_BINS = 256
-_CHOSEN_CUTS = 40
+_SPACED_CUTS, _CHOSEN_CUTS = 216, 40
+MANY_CLASSES = 64
+"""With more, a column gets further bins, as each class may have its own range of it."""
 _DATE_UNITS = (86_400.0, 3_600.0, 60.0, 1.0)
 
 
@@ -49,7 +50,8 @@ class Bins:
 
 def make_bins(table: Table, exact: Nodes) -> list[Bins]:
     """Bins that hold like numbers of rows or of values, and end wherever `exact` cuts best."""
-    bins = []
+    n_classes, bins = len(table.target.categories), []
+    n_chosen = min(2 * n_classes, 2_000) if n_classes > MANY_CLASSES else _CHOSEN_CUTS
     for at, (feature, column) in enumerate(zip(table.features, table.values, strict=True)):
         if feature.nominal:
             levels = np.arange(len(feature.categories), dtype=np.float64)
@@ -58,10 +60,10 @@ def make_bins(table: Table, exact: Nodes) -> list[Bins]:
         known = np.sort(column[~np.isnan(column)])
         distinct = known[np.diff(known, append=np.inf) > 0]
         last = np.arange(len(distinct))
-        if len(distinct) > MOST_BINS:
+        if len(distinct) > _SPACED_CUTS + n_chosen:
             splits = np.flatnonzero(exact.feature == at)
-            chosen = splits[np.argsort(-exact.merit[splits], kind="stable")[:_CHOSEN_CUTS]]
-            shares = np.linspace(0, 1, (MOST_BINS - _CHOSEN_CUTS) // 2)
+            chosen = splits[np.argsort(-exact.merit[splits], kind="stable")[:n_chosen]]
+            shares = np.linspace(0, 1, _SPACED_CUTS // 2)
             spaced = [each[(shares * (len(each) - 1)).astype(int)] for each in (known, distinct)]
             cuts = np.concatenate([*spaced, exact.threshold[chosen]])
             last = np.unique(np.searchsorted(distinct, cuts, "right") - 1)

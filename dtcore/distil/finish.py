@@ -1,18 +1,27 @@
 """The student's plan as a tree that can be audited: every count in it is of real rows."""
 
 from collections import deque
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from dtcore.distil.sample import Rows, Sample
-from dtcore.distil.student import Test
-from dtcore.model.nodes import PRESENCE, TIE, Floats, Nodes, Stats, parents
+from dtcore.distil.student import Test, total_impurity
+from dtcore.model.nodes import PRESENCE, TIE, Flags, Floats, Nodes, Stats, parents
 from dtcore.model.reshape import starts_of
 from dtcore.table.table import Table
 
 _CLASS_PRIOR, _NUMBER_PRIOR = 6.0, 2.0
 """In a node's answer, the teacher counts as so many real rows."""
+
+
+class _Split(NamedTuple):
+    feature: int
+    threshold: float
+    level: Rows
+    branch: Flags
+    learned: bool
+    fallback: bool
 
 
 def finish(
@@ -38,7 +47,7 @@ def finish(
 
 def _describe(
     table: Table, real: Sample, rows: Rows, weights: Floats, answers: Floats
-) -> tuple[Any, ...]:
+) -> tuple[int, float, float, Floats, Floats, float]:
     """One node's line of `Stats`."""
     y, weight = table.y[rows], table.weight[rows]
     total = weight.sum()
@@ -57,46 +66,38 @@ def _describe(
 
 
 def _write(
-    table: Table, real: Sample, test: Test, seen: Any, has_gaps: bool, heavier: bool
-) -> dict[str, Any]:
+    table: Table, real: Sample, test: Test, seen: Flags, has_gaps: bool, heavier: bool
+) -> _Split:
     """A test as a split. Of the bins, only those `seen` at its node matter."""
     feature, present = table.features[test.feature], np.flatnonzero(seen)
     sides = test.right[present]
-    split = {
-        "feature": test.feature,
-        "threshold": 0.0,
-        "level": present[:0],
-        "branch": present[:0],
-        "learned": has_gaps,
-        "fallback": test.right[-1] if has_gaps else heavier,
-    }
+    fallback = bool(test.right[-1] if has_gaps else heavier)
+    split = _Split(test.feature, 0.0, present[:0], sides[:0], has_gaps, fallback)
     if not sides.any():
-        return split | {"threshold": PRESENCE}
+        return split._replace(threshold=PRESENCE)
     if feature.nominal:
-        return split | {"level": present, "branch": sides}
+        return split._replace(level=present, branch=sides)
     below = (present[~sides][-1] + present[sides][0] - 1) // 2
-    return split | {"threshold": real.bins[test.feature].threshold(below, feature.kind)}
+    return split._replace(threshold=real.bins[test.feature].threshold(below, feature.kind))
 
 
-def _assemble(inner: Any, splits: list[dict[str, Any]], stats: Stats) -> Nodes:
-    def column(name: str, dtype: type) -> Any:
-        return np.hstack([np.empty(0), *(split[name] for split in splits)]).astype(dtype)
-
+def _assemble(inner: Flags, splits: list[_Split], stats: Stats) -> Nodes:
     fallback, learned = np.zeros(len(inner), np.int32), np.zeros(len(inner), np.bool_)
-    fallback[inner], learned[inner] = column("fallback", np.int32), column("learned", np.bool_)
-    mass = stats.weight * stats.impurity
+    fallback[inner] = [split.fallback for split in splits]
+    learned[inner] = [split.learned for split in splits]
+    mass = total_impurity(stats)
     nodes = Nodes(
         child_start=starts_of(2 * inner) + np.int32(1),
         split_start=starts_of(inner),
         fallback=fallback,
         learned=learned,
         share=stats.weight,
-        feature=column("feature", np.int32),
-        threshold=column("threshold", np.float64),
+        feature=np.array([split.feature for split in splits], np.int32),
+        threshold=np.array([split.threshold for split in splits], np.float64),
         flipped=np.zeros(len(splits), np.bool_),
         merit=(mass[inner] - mass[1::2] - mass[2::2]).clip(min=0),
-        level_start=starts_of(np.array([len(split["level"]) for split in splits], int)),
-        level=column("level", np.int32),
-        branch=column("branch", np.int32),
+        level_start=starts_of(np.array([len(split.level) for split in splits], int)),
+        level=np.array([level for split in splits for level in split.level], np.int32),
+        branch=np.array([branch for split in splits for branch in split.branch], np.int32),
     )
     return nodes._replace(share=np.minimum(stats.weight / stats.weight[parents(nodes)], 1.0))

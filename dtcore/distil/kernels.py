@@ -33,11 +33,17 @@ def add_distances(ones: Singles, others: Singles, mismatch: Singles, squared: Si
 
 
 @kernel
-def prune_at(child_start: Indices, cost: Floats, leaves: Indices, is_split: Flags) -> None:
-    """Turn each node's cost as a leaf into that of its cheapest pruning, and count its leaves."""
+def prune_at(
+    child_start: Indices, toll: Floats, cost: Floats, leaves: Indices, is_split: Flags
+) -> None:
+    """Turn each node's cost as a leaf into that of its cheapest pruning, and count its leaves.
+
+    `toll` is what each node's split costs, apart from the leaves below it.
+    """
     for node in range(len(cost) - 1, -1, -1):
         low, high = child_start[node], child_start[node] + 1
-        is_split[node] = low < child_start[node + 1] and cost[low] + cost[high] < cost[node]
+        below = toll[node] + cost[low] + cost[high] if low < child_start[node + 1] else np.inf
+        is_split[node] = below < cost[node]
         leaves[node] = 1
         if is_split[node]:
-            cost[node], leaves[node] = cost[low] + cost[high], leaves[low] + leaves[high]
+            cost[node], leaves[node] = below, leaves[low] + leaves[high]

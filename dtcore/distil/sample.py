@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.distil.bins import MOST_BINS, Bins
+from dtcore.distil.bins import Bins
 from dtcore.grow.columns import Columns, prepare
-from dtcore.model.nodes import Floats
+from dtcore.model.nodes import Flags, Floats
 
 Rows = NDArray[np.intp]
+
+_MANY_LEVELS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,12 @@ class Sample:
     def n_rows(self) -> int:
         return len(self.y)
 
+    @property
+    def many_valued(self) -> Flags:
+        """The features with so many categories that some grouping of them fits any target."""
+        sizes = np.array([len(each.low) for each in self.bins])
+        return np.logical_and(self.nominal, sizes > _MANY_LEVELS)
+
     @cached_property
     def values(self) -> Floats:
         values = np.empty(self.codes.shape)
@@ -40,8 +47,9 @@ class Sample:
         sizes = [
             len(b.low) if is_ else None for b, is_ in zip(self.bins, self.nominal, strict=True)
         ]
-        return prepare(self.values, sizes, 1, MOST_BINS)
+        numeric = (len(b.low) for b, is_ in zip(self.bins, self.nominal, strict=True) if not is_)
+        return prepare(self.values, sizes, 1, max([1, *numeric]))
 
-    def take(self, rows: NDArray[Any]) -> "Sample":
+    def take(self, rows: Rows) -> "Sample":
         codes = self.codes.take(rows, axis=1)
         return replace(self, codes=codes, y=self.y[rows], weight=self.weight[rows])

@@ -7,16 +7,17 @@ splits, grows and prunes a greedy tree below each, and keeps the split whose tre
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.distil.kernels import prune_at
 from dtcore.distil.sample import Rows, Sample
 from dtcore.grow.builder import grow
 from dtcore.grow.rules import GINI, LEARNED_SIDE, SQUARED_ERROR, Rules
-from dtcore.model.nodes import ROOT, TIE, Flags, Floats, Indices, Nodes, Stats
+from dtcore.model.nodes import ROOT, TIE, Flags, Floats, Indices, Nodes, Stats, is_leaf
 from dtcore.threads import spread
 
 _RIVALS, _PROMOTED = 2, 2
@@ -41,6 +42,7 @@ class Draft(NamedTuple):
     """A node of a greedy tree, and for all its nodes their cheapest pruning."""
 
     nodes: Nodes
+    toll: Floats
     cost: Floats
     leaves: Indices
     is_split: Flags
@@ -52,19 +54,25 @@ class Fork(NamedTuple):
 
     test: Test
     sides: tuple[Draft, Draft]
+    toll: float
 
     @property
     def cost(self) -> float:
-        return float(sum(side.cost[side.node] for side in self.sides))
+        return self.toll + float(sum(side.cost[side.node] for side in self.sides))
 
     @property
     def leaves(self) -> int:
         return int(sum(side.leaves[side.node] for side in self.sides))
 
 
-def risk(stats: Stats) -> Floats:
+def total_impurity(stats: Stats) -> Floats:
+    """Each node's squared error, of its number or of its probabilities."""
+    return stats.weight * stats.impurity
+
+
+def mostly_errors(stats: Stats) -> Floats:
     """Squared error; or for classes mostly errors, and a little for knowing the odds."""
-    impurity = stats.weight * stats.impurity
+    impurity = total_impurity(stats)
     if not stats.counts.shape[1]:
         return impurity
     return np.asarray(0.75 * (stats.weight - stats.counts.max(axis=1)) + 0.125 * impurity)
@@ -77,6 +85,7 @@ class Student:
     Attributes:
         lesson: Its first `n_real` rows are real.
         price: What a leaf costs, in units of `risk`.
+        level_price: What a split costs for each category that it places, if its column has many.
     """
 
     lesson: Sample
@@ -84,6 +93,8 @@ class Student:
     limits: Limits
     price: float
     jobs: int
+    level_price: float = 0.0
+    risk: Callable[[Stats], Floats] = mostly_errors
 
     def grow(self, rows: Rows, depth: int, rank: int = 0) -> tuple[Nodes, Stats]:
         """A greedy tree on some rows. Its root passes over its `rank` best features."""
@@ -106,13 +117,16 @@ class Student:
         lesson, root = self.lesson, self._draft(*greedy)
         spare_leaves = self.limits.max_leaves - int(root.leaves[ROOT])
         steps, tests = _SEARCH_STEPS, list[Test | None]()
+        all_rows = lesson.n_rows * (1 + np.log2(root.leaves[ROOT]))  # about, over all the layers
         queue = deque([(root, np.arange(lesson.n_rows), 0)])
         while queue:
             draft, rows, depth = queue.popleft()
             fork = self._fed(self._fork(draft), rows)
             if fork and steps > 0 and lesson.weight[rows].sum() > _LEAST_SHARE * self.n_real:
                 n_levels = 2 + np.log2(fork.leaves)
-                steps -= (_RIVALS + _PROMOTED) * len(rows) * len(lesson.bins) * n_levels
+                spent = (_RIVALS + _PROMOTED) * len(rows) * len(lesson.bins) * n_levels
+                steps -= spent
+                progress.advance(max(spent / _SEARCH_STEPS, len(rows) / all_rows))
                 better = self._improve(fork, rows, depth, fork.leaves + spare_leaves)
                 spare_leaves -= better.leaves - fork.leaves
                 fork = better
@@ -126,6 +140,10 @@ class Student:
                 queue += below
         return tests
 
+    @cached_property
+    def _level_prices(self) -> Floats:
+        return np.where(self.lesson.many_valued, self.level_price, 0.0)
+
     def _improve(self, fork: Fork, rows: Rows, depth: int, most_leaves: int) -> Fork:
         def rival(rank: int) -> Fork | None:
             return self._fork(self._draft(*self.grow(rows, depth, rank)))
@@ -135,7 +153,8 @@ class Student:
             if not self._feeds(parts):
                 return None
             low, high = (self._draft(*self.grow(part, depth + 1)) for part in parts)
-            return Fork(test, (low, high))
+            n_levels = len(np.unique(self.lesson.codes[test.feature, rows]))
+            return Fork(test, (low, high), self._level_prices[test.feature] * n_levels)
 
         tries: list[Callable[[], Fork | None]] = [partial(rival, 1 + n) for n in range(_RIVALS)]
         tries += [partial(promoted, test) for test in self._strongest(fork)]
@@ -165,16 +184,18 @@ class Student:
         return found[:_PROMOTED]
 
     def _draft(self, nodes: Nodes, stats: Stats) -> Draft:
-        cost = risk(stats) + self.price
+        cost, toll = self.risk(stats) + self.price, np.zeros(len(stats.weight))
+        toll[~is_leaf(nodes)] = self._level_prices[nodes.feature] * np.diff(nodes.level_start)
         leaves, is_split = np.empty(len(cost), np.int32), np.empty(len(cost), np.bool_)
-        prune_at(nodes.child_start, cost, leaves, is_split)
-        return Draft(nodes, cost, leaves, is_split)
+        prune_at(nodes.child_start, toll, cost, leaves, is_split)
+        return Draft(nodes, toll, cost, leaves, is_split)
 
     def _fork(self, draft: Draft) -> Fork | None:
         if not draft.is_split[draft.node]:
             return None
         first = int(draft.nodes.child_start[draft.node])
-        return Fork(self._test(draft), (draft._replace(node=first), draft._replace(node=first + 1)))
+        sides = draft._replace(node=first), draft._replace(node=first + 1)
+        return Fork(self._test(draft), sides, draft.toll[draft.node])
 
     def _test(self, draft: Draft) -> Test:
         nodes, split = draft.nodes, draft.nodes.split_start[draft.node]

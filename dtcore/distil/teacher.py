@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import progress
+from dtcore.distil.chance import shows_skill
 from dtcore.distil.kernels import add_lines
 from dtcore.distil.sample import Sample
 from dtcore.grow.builder import grow
@@ -47,6 +48,7 @@ class Teacher:
 
     Attributes:
         noise: The forest's error rate, or mean squared error, on rows that its trees did not see.
+        skilled: Whether it does better on those rows than luck would.
         importance: Of each feature; the sum is 1.
     """
 
@@ -54,6 +56,7 @@ class Teacher:
     forest: list[_Member]
     boosted: list[_Member]
     noise: float
+    skilled: bool
     importance: Floats
 
     def answer(self, values: Floats) -> Floats:
@@ -62,6 +65,15 @@ class Teacher:
         if not self.boosted:
             return votes
         return (votes + _link(_total(self.boosted, values), self.n_classes)) / 2
+
+
+def greedy_error(sample: Sample, rng: np.random.Generator) -> float:
+    """The error rate of one greedy tree on rows that it did not see, to set beside `noise`."""
+    bag = rng.permutation(sample.n_rows) < max(int(_IN_BAG * sample.n_rows), 1)
+    rules = Rules(GINI, gaps=LEARNED_SIDE)
+    nodes, stats = grow(sample.columns, sample.y, sample.weight * bag, sample.n_classes, rules)
+    wrong = stats.value.argmax(axis=1)[_ends(nodes, sample.values)] != sample.y
+    return float(wrong[~bag] @ sample.weight[~bag] / (sample.weight[~bag].sum() or 1.0))
 
 
 def _total(members: list[_Member], values: Floats) -> Floats:
@@ -93,13 +105,15 @@ def train_teacher(sample: Sample, rng: np.random.Generator, jobs: int) -> Teache
         ends = _ends(member.nodes, sample.values.take(unseen, axis=1))
         add_lines(total, unseen, member.value, ends)
         n_votes += ~bag
+    total /= n_votes.clip(min=1)[:, None]
     if sample.n_classes:
         loss = 1.0 * (total.argmax(axis=1) != sample.y)
     else:
-        loss = (total[:, 0] / n_votes.clip(min=1) - sample.y) ** 2
+        loss = (total[:, 0] - sample.y) ** 2
     judged = sample.weight * (n_votes > 0)
     noise = float(loss @ judged / (judged.sum() or 1.0))
-    return Teacher(sample.n_classes, forest, boosted, noise, gains / gains.sum())
+    skilled = shows_skill(total, sample.y, judged, sample.n_classes)
+    return Teacher(sample.n_classes, forest, boosted, noise, skilled, gains / gains.sum())
 
 
 def _random_tree(sample: Sample, weight: Floats, seed: int) -> _Member:

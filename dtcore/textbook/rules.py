@@ -15,6 +15,7 @@ from dtcore.grow.rules import (
 )
 from dtcore.model.nodes import Floats
 from dtcore.options import Options
+from dtcore.options.rules import rows_in
 
 _CRITERIA = {
     "gini": GINI,
@@ -31,15 +32,12 @@ def rules_for(options: Options, weight: Floats, n_features: int) -> Rules:
     """The rules for growing on rows with these weights, which are all above 0."""
     n_rows, total = len(weight), float(weight.sum())
 
-    def rows(limit: float | None) -> int:
-        return limit if isinstance(limit, int) else math.ceil((limit or 0) * n_rows)
-
     common = Rules(
         criterion=_CRITERIA[str(options.criterion)],
         max_depth=UNLIMITED if options.max_depth is None else options.max_depth,
         min_impurity=options.min_impurity or 0.0,
     )
-    least = rows(options.min_samples_leaf)
+    least = rows_in(options.min_samples_leaf, n_rows)
     if options.algorithm == "id3":
         # Asking for a whole row's weight stops the endless splitting of fractions of rows.
         unit = least or min(1.0, float(weight.min()))
@@ -54,7 +52,7 @@ def rules_for(options: Options, weight: Floats, n_features: int) -> Rules:
             min_leaf_weight=least or _C45_LEAST_WEIGHT,
         )
     return common._replace(
-        min_split_rows=max(rows(options.min_samples_split), 2),
+        min_split_rows=max(rows_in(options.min_samples_split, n_rows), 2),
         min_leaf_rows=min(max(least, 1), n_rows),
         min_leaf_weight=(options.min_weight_fraction_leaf or 0) * total,
         min_gain=(options.min_impurity_decrease or 0) * total,

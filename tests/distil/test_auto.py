@@ -144,3 +144,63 @@ def test_awkward_tables_give_sound_trees(data):
     rows = read_rows(data, tree.features)
     reached = np.bincount(route.answer(tree, rows.columns, rows.n_rows).leaf, None, tree.n_nodes)
     np.testing.assert_array_equal(reached, tree.stats.samples * is_leaf(tree.nodes))
+
+
+def normal_columns(n_rows, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng, dict(zip("abcd", rng.normal(size=(4, n_rows)), strict=True))
+
+
+@pytest.mark.parametrize("n_rows", [40, 1500])
+@pytest.mark.parametrize("n_classes", [0, 2, 5])
+def test_noise_gives_one_leaf(n_rows, n_classes):
+    rng, data = normal_columns(n_rows)
+    data["y"] = rng.integers(n_classes, size=n_rows) if n_classes else rng.normal(size=n_rows)
+    assert dtcore.train(data, "y").n_leaves == 1
+
+
+@pytest.mark.parametrize("bears_on_target", [False, True])
+def test_a_column_of_many_categories_is_used_only_if_it_bears_on_the_target(bears_on_target):
+    rng, data = normal_columns(1500)
+    shop = rng.integers(300, size=1500)
+    data["shop"] = shop.astype(str)
+    data["y"] = (data["a"] > 0) + bears_on_target * (shop % 2) + rng.normal(0, 0.4, 1500)
+    model = dtcore.train(data, "y")
+    used = {model.tree.features[at].name for at in model.tree.nodes.feature}
+    assert used == ({"a", "shop"} if bears_on_target else {"a"})
+    assert model.n_leaves <= 5
+
+
+@pytest.mark.parametrize(("max_leaves", "n_leaves"), [(None, 4), (2, 2)])
+def test_a_table_of_counts_answers_with_its_own_shares(max_leaves, n_leaves):
+    counts = [5000, 1000, 2000, 3000, 1000, 4000, 3000, 2500]
+    data = {"a": list("ppppqqqq"), "b": list("uuvvuuvv"), "y": list("nynynyny"), "w": counts}
+    model = dtcore.train(data, "y", weight="w", max_leaves=max_leaves)
+    assert model.n_leaves == n_leaves
+    shares = model.predict_proba(data)[::2, 0]
+    assert max_leaves or shares == pytest.approx([5 / 6, 2 / 5, 1 / 5, 6 / 11])
+
+
+def test_a_heavily_weighted_rare_class_is_not_fitted_row_by_row():
+    rng, data = normal_columns(4000)
+    data["y"] = (data["a"] > 2.5) & (rng.random(4000) < 0.85) | (rng.random(4000) < 0.001)
+    model = dtcore.train(data, "y", class_weight="balanced")
+    assert model.n_leaves <= 4
+    assert model.predict(data)[data["a"] > 2.6].all()
+
+
+def test_one_column_can_tell_hundreds_of_classes_apart():
+    def table(seed):
+        rng, data = normal_columns(4500, seed)
+        data["a"] = rng.uniform(0, 300, 4500)
+        return data | {"y": np.floor(data["a"] + 0.05 * data["b"]).astype(str)}
+
+    fresh = table(1)
+    assert (dtcore.train(table(0), "y").predict(fresh) == fresh["y"]).mean() > 0.8
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_the_tree_is_the_same_whatever_the_jobs(n_classes):
+    data = random_table(1, 600, n_classes=n_classes)
+    one, three = (dtcore.train(data, "y", jobs=jobs).tree for jobs in (1, 3))
+    np.testing.assert_equal((one.nodes, one.stats), (three.nodes, three.stats))

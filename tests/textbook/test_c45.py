@@ -63,3 +63,15 @@ def test_a_split_that_would_exhaust_memory_is_refused(algorithm):
     data = {"zip": [f"z{n}" for n in range(10_000)] + [None] * 10_000, "y": ["a", "b"] * 10_000}
     with pytest.raises(dtcore.DataError, match="'zip' has 10,000 categories and 10,000 missing"):
         dtcore.train(data, "y", algorithm=algorithm)
+
+
+def test_the_worked_gains_and_gain_ratios():
+    # The first branch holds 8 a and 5 b under T1, and 9 a and 3 b under T2.
+    y = ["a"] * 10 + ["b"] * 10
+    columns = {"T1": list("ppppppppqq" + "pppppqqqqq"), "T2": list("pppppppppq" + "pppqqqqqqq")}
+    for name, gain, ratio in [("T1", 0.073, 0.078), ("T2", 0.296, 0.305)]:
+        nodes = c45({name: columns[name], "y": y}, prune="none").tree.nodes
+        information = -nodes.share[1:] @ np.log2(nodes.share[1:])
+        assert nodes.merit[0] / 20 == pytest.approx(gain, abs=5e-4)
+        assert nodes.merit[0] / 20 / information == pytest.approx(ratio, abs=5e-4)
+    assert c45(columns | {"y": y}).tree.nodes.feature[0] == 1
