@@ -38,8 +38,9 @@ lint: .venv/.dev ## check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.dev ## time training and serving beside the peers; needs Linux and wrk
+bench: .venv/.dev ## time training, predicting and serving beside the peers; needs Linux and wrk
 	$(BIN)/python -m benchmarks.training
+	$(BIN)/python -m benchmarks.predicting
 	$(BIN)/python -m benchmarks.serving
 
 # The model that is published first is the service's default.
