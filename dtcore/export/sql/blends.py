@@ -1,7 +1,7 @@
 """The class of a row that ID3 or C4.5 sends down several branches.
 
 There are three steps: the row's weight at each node that can answer, the probability of each
-class, and `Tree.choose_classes`. Rounding in the sums is far below the `TIE` that the choice allows.
+class, and `Tree.choose_classes`. The sums round far below the `TIE` that the choice allows.
 """
 
 from dtcore.errors import OptionError
@@ -33,17 +33,18 @@ def blended_class(tree: Tree, conditions: Conditions, sql: Dialect) -> str:
 
     weights, odds = _free_name("weights", tree), _free_name("odds", tree)
     names = {node: f"{weights}{node}" for node in ends}
-    probabilities = {}
+    sums = {}
     for at, values in enumerate(tree.stats.value.T.tolist()):
         terms = [f"{weights}.{names[n]} * {sql.double(values[n])}" for n in ends if values[n]]
-        probabilities[f"{odds}{at}"] = _sum(terms or [sql.double(0.0)])
-    choice = _choice(tree, [f"{odds}.{name}" for name in probabilities], sql)
-    body = sql.bind(probabilities, choice, odds)
+        sums[f"{odds}{at}"] = _sum(terms or [sql.double(0.0)])
+    choice = _choice(tree, [f"{odds}.{name} / {odds}.{odds}_all" for name in sums], sql)
+    sums[f"{odds}_all"] = _sum([f"{weights}.{name}" for name in names.values()])
+    body = sql.bind(sums, choice, odds)
     return sql.bind({names[node]: weight for node, weight in ends.items()}, body, weights)
 
 
 def _end_weights(tree: Tree, conditions: Conditions, sql: Dialect) -> dict[int, str]:
-    """The part of a row that ends at each node. The parts add up to 1, as siblings' shares do."""
+    """The part of a row that ends at each node."""
     one, zero = sql.double(1.0), sql.double(0.0)
     ends, pending = {}, [(ROOT, one)]
     for node, weight in pending:

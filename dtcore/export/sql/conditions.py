@@ -23,8 +23,8 @@ class Conditions:
         below = children(nodes, node)
         splits = range(nodes.split_start[node], nodes.split_start[node + 1])
         if (fallback := int(nodes.fallback[node])) != BLEND:
-            sides = [self._sides(split) for split in splits]
-            return {b: self._first_to_decide(sides, b, fallback) for b in range(len(below))}
+            ranked = [self._sides(split) for split in splits]
+            return {b: self._first_to_decide(ranked, b, fallback) for b in range(len(below))}
         column = self.columns[nodes.feature[splits[0]]]
 
         def way(branch: int) -> int:
