@@ -9,7 +9,7 @@ from dtcore.model.features import Feature, Label, label_text
 from dtcore.model.nodes import children
 from dtcore.model.tree import Tree
 
-_LIKE_SYNTAX = re.compile(r'[,{}"]|^$|\*$| or missing$')
+_LIKE_SYNTAX = re.compile(r'[,{}]|^"|^$|\*$| or missing$')
 
 
 def number(value: float) -> str:

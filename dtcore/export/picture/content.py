@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore.export.outline import Entry, outline
-from dtcore.export.picture.captions import WIDTH, caption, is_rounded
+from dtcore.export.picture.captions import caption, is_rounded
 from dtcore.export.picture.colours import GREY, WHITE, ClassColours, Paint, ValueColours
 from dtcore.export.picture.lettering import FAINT_INK, Line, wrap
 from dtcore.export.wording import counted, verdict
@@ -17,7 +17,9 @@ from dtcore.model.tree import Tree
 _MOST_ENDS = 32
 _MOST_LEVELS = 10
 _MOST_ENDS_ABREAST = 10
-_HEADING_WIDTH = 640
+
+# Of text, in pixels. Cards that stand one above another are wide and low.
+_NARROW, _WIDE, _HEADING_WIDTH = 170, 260, 640
 
 
 class Card(NamedTuple):
@@ -49,12 +51,14 @@ def picture(tree: Tree, max_depth: int | None) -> Picture:
     ends = [entry.node for entry in entries if not entry.expanded]
     colours = (ClassColours if tree.classes else ValueColours)(tree, ends)
     n_leaves = _leaves_below(tree)
-    cards = [_card(tree, e, colours.paint(e.node), n_leaves[e.node]) for e in entries]
+    sideways = len(ends) > _MOST_ENDS_ABREAST
+    width = _WIDE if sideways else _NARROW
+    cards = [_card(tree, e, colours.paint(e.node), n_leaves[e.node], width) for e in entries]
     heading = wrap(Line(f"Predicting {tree.target.name}", 20, bold=True), _HEADING_WIDTH, 2)
     for note in _notes(tree, entries, depth, len(crowded_out)):
         heading += wrap(Line(note, 12, colour=FAINT_INK), _HEADING_WIDTH, 3)
-    legend = [(colour, wrap(Line(text), WIDTH, 1)[0]) for colour, text in colours.legend]
-    return Picture(heading, legend, cards, len(ends) > _MOST_ENDS_ABREAST)
+    legend = [(colour, wrap(Line(text), _NARROW, 1)[0]) for colour, text in colours.legend]
+    return Picture(heading, legend, cards, sideways)
 
 
 def _legible_depth(tree: Tree) -> int:
@@ -79,25 +83,27 @@ def _leaves_below(tree: Tree) -> list[int]:
     return counts
 
 
-def _card(tree: Tree, entry: Entry, paint: Paint, n_leaves: int) -> Card:
+def _card(tree: Tree, entry: Entry, paint: Paint, n_leaves: int, width: int) -> Card:
     """Only the ends are coloured and name their answer in bold, so the eye goes to them."""
     answer, evidence = verdict(tree, entry.node)
-    lines = caption(*entry.test) if entry.test else [Line("All rows")]
+    if entry.folded:
+        evidence += f", {n_leaves:,}\N{NO-BREAK SPACE}leaves\N{NO-BREAK SPACE}folded"
+    if not tree.nodes.share[entry.node]:
+        paint = paint._replace(bar=[])
+    lines = caption(*entry.test, width) if entry.test else [Line("All rows")]
     if entry.expanded:
         paint = paint._replace(fill=WHITE, outline=GREY)
-        lines += wrap(Line(f"{answer} ({evidence})", 11, colour=FAINT_INK), WIDTH, 4)
+        lines += wrap(Line(f"{answer} ({evidence})", 11, colour=FAINT_INK), width, 4)
     else:
-        lines += wrap(Line(answer, 15, bold=True), WIDTH, 3)
-        lines += wrap(Line(evidence, 11, colour=FAINT_INK), WIDTH, 2)
-    if entry.folded:
-        lines.append(Line(f"{n_leaves:,} leaves folded", 11, bold=True, colour=FAINT_INK))
+        lines += wrap(Line(answer, 15, bold=True), width, 3)
+        lines += wrap(Line(evidence, 11, colour=FAINT_INK), width, 2)
     samples = tree.stats.samples
     flow = 1 + 6 * float(samples[entry.node] / (samples[ROOT] or 1))
     return Card(entry.node, entry.parent, entry.depth, lines, paint, entry.folded, flow)
 
 
 def _notes(tree: Tree, entries: list[Entry], depth: int, n_crowded_out: int) -> list[str]:
-    figures = "the answer's probability" if tree.classes else "± one standard deviation"
+    figures = "the answer's probability" if tree.classes else "the answer, its standard deviation"
     notes = [
         f"{counted(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.depth:,}. "
         f"Each card gives {figures} and its training rows."

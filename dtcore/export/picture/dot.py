@@ -17,17 +17,16 @@ _FLAGS = {"png": ["-Gdpi=144", "-Gsize=80,80"], "pdf": []}
 
 def as_dot(picture: Picture) -> str:
     """A directed graph whose nodes are named by their numbers."""
-    swatches = "".join(
-        f'<td bgcolor="{colour}" width="14" height="14" fixedsize="true"></td>'
-        f"<td>{_text(line)}</td>"
-        for colour, line in picture.legend
+    legend = "    ".join(
+        _text(Line("■ ", 16, colour=colour)) + _text(line) for colour, line in picture.legend
     )
-    heading = _table([*map(_text, picture.heading), _row(swatches, spacing=6)])
+    heading = _table([*map(_text, picture.heading), legend, " "])
     parts = [
         "digraph tree {",
         f"  graph [rankdir={'LR' if picture.sideways else 'TB'}, ordering=out, nodesep=0.17, "
-        f'pad=0.3, fontname="Helvetica", labelloc=t, label=<{heading}>];',
-        '  node [shape=box, fontname="Helvetica", margin="0.1,0.06", penwidth=1.5];',
+        "splines=line, outputorder=edgesfirst, "
+        f'pad=0.3, fontname="Arial", labelloc=t, label=<{heading}>];',
+        '  node [shape=box, fontname="Arial", margin="0.1,0.06", penwidth=1.5];',
         f'  edge [color="{GREY}", arrowhead=none, '
         f"{'tailport=e, headport=w' if picture.sideways else 'tailport=s, headport=n'}];",
         *map(_node, picture.cards),
@@ -62,8 +61,7 @@ def _node(card: Card) -> str:
     fill, outline, bar = card.paint
     rows = list(map(_text, card.lines))
     if bar:
-        cell = '<td bgcolor="{}" width="{}" height="6" fixedsize="true"></td>'
-        rows.append(_row("".join(cell.format(c, max(1, round(s * _BAR_WIDTH))) for c, s in bar)))
+        rows.append(_bar(bar))
     style = "rounded,filled" + ",dashed" * card.folded
     look = f'style="{style}", fillcolor="{fill}", color="{outline}"'
     return f"  {card.node} [{look}, label=<{_table(rows)}>];"
@@ -74,9 +72,13 @@ def _table(rows: list[str]) -> str:
     return f'<table border="0" cellspacing="0" cellpadding="1">{cells}</table>'
 
 
-def _row(cells: str, spacing: int = 0) -> str:
-    """A table of one row that is centred, and not stretched, in the cell around it."""
-    return f'<table border="0" cellspacing="{spacing}" cellpadding="0"><tr>{cells}</tr></table>'
+def _bar(parts: list[tuple[str, float]]) -> str:
+    """A table of fixed size, or Graphviz would spread its cells over the card."""
+    size = 'width="{}" height="6" fixedsize="true"'.format
+    widths = [(colour, max(1, round(share * _BAR_WIDTH))) for colour, share in parts]
+    cells = "".join(f'<td bgcolor="{colour}" {size(width)}></td>' for colour, width in widths)
+    whole = size(sum(width for _, width in widths))
+    return f'<table border="0" cellspacing="0" cellpadding="0" {whole}><tr>{cells}</tr></table>'
 
 
 def _text(line: Line) -> str:

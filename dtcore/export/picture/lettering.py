@@ -8,7 +8,7 @@ from unicodedata import category, east_asian_width
 from dtcore.export.printable import printable
 
 INK = "#1a1f26"
-FAINT_INK = "#454d57"
+FAINT_INK = "#363d46"
 
 # A word with its spaces, which are kept with a sign so that "≤ 5" is never parted.
 _WORD = re.compile(r"(?:[≤>=±] )?[^ ]+ *| +")

@@ -35,8 +35,7 @@ def as_svg(picture: Picture) -> str:
     frames = _frames(picture)
     tree_width = max(frame.x + frame.width for frame in frames.values())
     width = max(tree_width, *(line.width for line in picture.heading))
-    top = sum(line.height for line in picture.heading) + _PADDING
-    legend, top = _legend(picture, top, width)
+    legend, top = _legend(picture, width)
     height = top + max(frame.y + frame.height for frame in frames.values())
     page = _Frame(-_MARGIN, -_MARGIN, round(width) + 2 * _MARGIN, round(height) + 2 * _MARGIN)
     parts = [
@@ -77,9 +76,9 @@ def _frames(picture: Picture) -> dict[int, _Frame]:
     return frames
 
 
-def _legend(picture: Picture, top: float, width: float) -> tuple[list[str], float]:
+def _legend(picture: Picture, width: float) -> tuple[list[str], float]:
     """Swatches in as many rows as they need, and where the tree may start below them."""
-    parts, x = [], 0.0
+    parts, x, top = [], 0.0, sum(line.height for line in picture.heading) + _PADDING
     for colour, line in picture.legend:
         label = _SWATCH + _PADDING / 2
         if x + label + line.width > width:
