@@ -73,7 +73,7 @@ def _read_beside(table: Table, options: Options, name: str) -> Table | None:
     if (data := getattr(options, name)) is None:
         return None
     try:
-        rows = read_labelled(data, table.features, table.target, options.weight)
+        rows = read_labelled(data, table.features, table.target, options)
         _check_magnitudes(rows)
     except DataError as error:
         raise DataError(f"{flag(name)}: {error}") from None

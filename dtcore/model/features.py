@@ -5,6 +5,7 @@ as its *level* (its index in `Feature.categories`), and a missing value as NaN.
 """
 
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
@@ -91,6 +92,22 @@ class Feature:
         if level is None:
             return self._folded_levels.get(fold(text, keep_case=self.keep_case))
         return level
+
+    def means_missing(self, value: object) -> bool:
+        """Whether a value is one of `missing_tokens`: text by its spelling, a number by value."""
+        if isinstance(value, str | bool):
+            return fold(label_text(value), keep_case=self.keep_case) in self.missing_values
+        return isinstance(value, int | float) and value in self.missing_values
+
+    @cached_property
+    def missing_values(self) -> frozenset[str | float]:
+        """Each of `missing_tokens` folded, and the number that it spells, if any."""
+        values: set[str | float] = set()
+        for token in self.missing_tokens:
+            values.add(fold(token, keep_case=self.keep_case))
+            with suppress(ValueError):
+                values.add(float(token.replace(self.decimal_mark or ".", ".")))
+        return frozenset(values)
 
     def decode(self, value: float) -> Label:
         """A known float64 value as users write it."""

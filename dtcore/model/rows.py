@@ -54,16 +54,11 @@ class _Column:
     def __init__(self, feature: Feature, tested: bool) -> None:
         self.feature = feature
         self.expects_value = tested and not feature.n_missing
-        self.tokens: set[str | float] = set()
-        for token in feature.missing_tokens:
-            self.tokens.add(fold(token, keep_case=feature.keep_case))
-            with suppress(ValueError):
-                self.tokens.add(float(token.replace(feature.decimal_mark or ".", ".")))
 
     def read(self, sent: object, row: Row, reject_unseen: bool) -> tuple[float, Label | None]:
         """The value and how it is shown. Problems and warnings are added to `row`."""
         name = self.feature.name
-        if sent is None or self._is_token(sent):
+        if sent is None or (self.feature.missing_tokens and self.feature.means_missing(sent)):
             if self.expects_value:
                 row.warnings.append(f"{quote(name)} is missing, which it never was in training.")
             return math.nan, None
@@ -86,13 +81,6 @@ class _Column:
                 f"Unknown category {quote(label)} of {quote(name)} is treated as missing."
             )
         return math.nan, label
-
-    def _is_token(self, sent: object) -> bool:
-        if not self.tokens:
-            return False
-        if isinstance(sent, str | bool):
-            return fold(label_text(sent), keep_case=self.feature.keep_case) in self.tokens
-        return isinstance(sent, int | float) and sent in self.tokens
 
 
 class RowReader:

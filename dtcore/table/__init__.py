@@ -1,6 +1,6 @@
 """Files, frames and dicts to the numbers that a tree reads.
 
-    opening    data to a `Source` of named raw `columns`, by way of `csv_file` or `frames`
+    opening    data to a `Source` of named raw `columns`, by way of `files` or `frames`
     kinds      what a raw column is; `screening` says whether it is worth keeping
     describe   a raw column and its kind to a `Feature`
     encode     a raw column and its `Feature` to float64, alike in training and prediction

@@ -1,12 +1,12 @@
 """A file's rows to predict, a part at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from dtcore.model.features import Feature
 from dtcore.options import Options
-from dtcore.table.opening import open_source
 from dtcore.table.rows import Rows, encode_rows
 
 if TYPE_CHECKING:
@@ -21,11 +21,19 @@ class Batch(NamedTuple):
 
 
 def read_batches(
-    path: str | PathLike[str], features: Sequence[Feature], options: Options
+    path: str | PathLike[str],
+    features: Sequence[Feature],
+    options: Options,
+    note: Callable[[str], object] = lambda sentence: None,
 ) -> Iterator[Batch]:
-    """Every row of a file, in order. A file without rows gives one empty batch."""
-    import polars as pl
+    """Every row of a file, in order. A file without rows gives one empty batch.
 
-    source = open_source(path)
-    cells = {name: source.load(at).cells for at, name in enumerate(source.names)}  # type: ignore[attr-defined]
-    yield Batch(pl.DataFrame(cells), encode_rows(source, features))
+    After the last, `note` is told what reading decided, such as the encoding.
+    """
+    from dtcore.table.files import open_file
+
+    with open_file(Path(path), options) as file:
+        for cells, source in file.stream(options.date_format):
+            yield Batch(cells, encode_rows(source, features))
+        for sentence in file.notes:
+            note(sentence)

@@ -1,6 +1,6 @@
 """Text cells, and the numbers that they spell."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 
 from dtcore.errors import DataError, quote
-from dtcore.model.features import Label
-from dtcore.table.columns import NO_LABEL, Column, Labels, Mark, Numbers, Positions
+from dtcore.model.features import Feature, Label
+from dtcore.table.columns import NO_LABEL, Column, Dates, Labels, Mark, Numbers, Order, Positions
+from dtcore.table.dates import count_dates, read_dates
 from dtcore.table.tokens import MISSING
 
+_GLANCE = 100
 _GAP = "[ '’\u00a0\u202f]"
 _GROUPED = {
     ".": rf"[1-9]\d{{0,2}}((,|{_GAP})\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}",  # the second is Indian
@@ -20,28 +22,53 @@ _GROUPED = {
 
 
 class Style(NamedTuple):
-    """How a whole file writes its numbers.
+    """How a whole file writes its numbers and dates.
 
     Attributes:
         mark: The decimal mark, if some cells show it and none contradict them.
         commas_group: With nothing else to go by, 1,234 is above a thousand.
+        date_format: What the user said of its dates.
     """
 
     mark: Mark | None = None
     commas_group: bool = True
+    date_format: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class TextColumn(Column):
-    """The cells of a file, without their outer spaces. An empty cell is null."""
+    """The cells of a file, without their outer spaces. An empty cell is null.
+
+    Attributes:
+        head: If these are only some of the file's rows, the column's first cells. Those then
+            settle the spelling, so that no row is read differently for the company it keeps.
+        nominal: The file declares the cells to be categories.
+    """
 
     cells: pl.Series
     style: Style
+    head: pl.Series | None = field(default=None, kw_only=True)
+    nominal: bool = field(default=False, kw_only=True)
 
     def numbers(self, mark: Mark | None = None) -> Numbers:
-        if mark is None or self.style.mark is not None:
+        if self.head is None:
             return self._numbers
-        return _parse(self.name, self.cells, self.style._replace(mark=mark))
+        mark = self.style.mark or shown_mark(trimmed(self.head)) or mark
+        return _parse(self, self.style._replace(mark=mark), settled=True)
+
+    def dates(self, order: Order | None = None) -> Dates:
+        head = None if self.head is None else trimmed(self.head)
+        return read_dates(self, order, self.style.date_format, head)
+
+    def without_tokens(self, feature: Feature) -> Self:
+        # Folding is slow, and lower case does the same for ASCII.
+        texts = self.cells.unique().drop_nulls()
+        lower = [value.lower() for value in feature.missing_values if isinstance(value, str)]
+        likely = texts.str.to_lowercase().is_in(lower) | texts.str.contains("[^ -~]")
+        tokens = list(filter(feature.means_missing, texts.filter(likely)))
+        if not tokens:
+            return self
+        return replace(self, cells=self.cells.set(self.cells.is_in(tokens), None))
 
     def labels(self) -> Labels:
         return self._labels
@@ -54,21 +81,32 @@ class TextColumn(Column):
         """Whether some cell is a code such as 02134."""
         return bool(self.cells.str.contains(r"^0\d+$").any())
 
+    def count_dates(self) -> tuple[int, int]:
+        """How many known cells are dates, and how many are not. The first may show that none is."""
+        known = self.cells.drop_nulls()
+        for cells in (known.head(_GLANCE), known):
+            cells = cells.filter(~cells.str.to_lowercase().is_in(MISSING))
+            n_dates = count_dates(cells, self.style.date_format)
+            if len(cells) and not n_dates:
+                break
+        return n_dates, len(cells) - n_dates
+
     def _select(self, rows: Positions) -> Self:
         return replace(self, cells=self.cells.gather(rows))
 
     @cached_property
     def _numbers(self) -> Numbers:
-        return _parse(self.name, self.cells, self.style)
+        return _parse(self, self.style, settled=False)
 
     @cached_property
     def _labels(self) -> Labels:
         return code_texts(self.cells)
 
 
-def trimmed(texts: pl.Expr) -> pl.Expr:
-    """Texts as cells: without outer spaces, and null if nothing else is left."""
-    return texts.str.strip_chars().replace("", None)
+def trimmed(cells: pl.Series) -> pl.Series:
+    """Cells as text without outer spaces, and null if nothing else is left."""
+    text = pl.first().cast(pl.String).str.strip_chars()
+    return cells.to_frame().select(pl.when(text != "").then(text)).to_series()
 
 
 def code_texts(texts: pl.Series) -> Labels:
@@ -80,43 +118,55 @@ def code_texts(texts: pl.Series) -> Labels:
 
 def parse_texts(name: str, texts: list[str], mark: Mark | None) -> Numbers:
     """Python strings as numbers, by the same rules as the cells of a file."""
-    cells = pl.select(trimmed(pl.lit(pl.Series(texts, dtype=pl.String)))).to_series()
-    return _parse(name, cells, Style(mark))
+    column = TextColumn(name, None, trimmed(pl.Series(texts, dtype=pl.String)), Style(mark))
+    return column.numbers()
 
 
 def shown_mark(cells: pl.Series) -> Mark | None:
     """The decimal mark under which alone some cells are numbers, unless that is true of both."""
+    cells = cells.filter(cells.str.contains("[.,]"))
+    if cells.is_empty():
+        return None
     point, comma = (~np.isnan(_read(cells, mark)) for mark in (".", ","))
     only_point, only_comma = (point & ~comma).any(), (comma & ~point).any()
     return None if only_point == only_comma else "." if only_point else ","
 
 
-def _parse(name: str, cells: pl.Series, style: Style) -> Numbers:
+def _parse(column: TextColumn, style: Style, *, settled: bool) -> Numbers:
+    """The numbers. Unless the style's mark is `settled`, the cells may show another."""
+    cells, mark = column.cells, style.mark
     values = cells.cast(pl.Float64, strict=False).to_numpy()
-    others = cells.filter(np.isnan(values)).drop_nulls().unique()
-    is_token = others.str.to_lowercase().is_in(MISSING)
-    tokens = tuple(sorted(others.filter(is_token)))
-    mark = style.mark
+    failed = np.isnan(values)
+    if mark != "," and np.count_nonzero(failed) == cells.null_count():
+        return Numbers(values, mark=mark)
+    others = cells.filter(failed).drop_nulls().unique()
+    tokens = tuple(sorted(others.filter(others.str.to_lowercase().is_in(MISSING))))
     if mark == "," or others.str.contains(r"\d").any():
-        values, mark = _read_dressed(name, cells, style)
-    if is_token.all() and mark != ",":
-        return Numbers(values, mark=mark, tokens=tokens)
+        values, mark = _read_dressed(column, style, settled)
     known = (cells.is_not_null() & ~cells.is_in(tokens)).to_numpy()
     return Numbers(values, np.flatnonzero(known & np.isnan(values)), mark, tokens)
 
 
-def _read_dressed(name: str, cells: pl.Series, style: Style) -> tuple[np.ndarray, Mark | None]:
+def _read_dressed(
+    column: TextColumn, style: Style, settled: bool
+) -> tuple[np.ndarray, Mark | None]:
     """Read by the decimal mark that makes more cells numbers, or else by the file's."""
-    point, comma = _read(cells, "."), _read(cells, ",")
-    lead = int(np.isnan(comma).sum() - np.isnan(point).sum())
-    mark: Mark | None = "." if lead > 0 else "," if lead < 0 else style.mark
-    if mark is None and not style.commas_group:
+    mark = style.mark
+    if settled and mark is not None:
+        return _read(column.cells, mark), mark
+    point, comma = _read(column.cells, "."), _read(column.cells, ",")
+    if not settled and (lead := int(np.isnan(comma).sum() - np.isnan(point).sum())):
+        mark = "." if lead > 0 else ","
+    if mark is not None:
+        return (comma if mark == "," else point), mark
+    if not style.commas_group:
         for row in np.flatnonzero(abs(point) > abs(comma))[:1].tolist():
             raise DataError(
-                f"In column {quote(name)}, {quote(cells[row])} could be {point[row]:g} or "
-                f"{comma[row]:g}. Save the file with decimal points and no thousands separators."
+                f"In column {quote(column.name)}, {column.holds(row)}, which could be "
+                f"{point[row]:g} or {comma[row]:g}. Save the file with decimal points and no "
+                "thousands separators."
             )
-    return (comma if mark == "," else point), mark
+    return (np.where(np.isnan(point), comma, point) if settled else point), None
 
 
 def _read(cells: pl.Series, mark: Mark) -> np.ndarray:
@@ -124,7 +174,7 @@ def _read(cells: pl.Series, mark: Mark) -> np.ndarray:
     bare = (
         pl.col("cell")
         .str.strip_chars("'\"")
-        .str.replace("−", "-", literal=True)
+        .str.replace_many(list("−０１２３４５６７８９．"), list("-0123456789."))
         .str.replace(r"^\((\p{Sc}.+|.+\p{Sc}|.+[.,].+)\)$", "-${1}")  # an accountant's minus
         .str.replace(r"^([+-]?)\p{Sc}\s*", "${1}")
         .str.replace(r"\s*\p{Sc}$", "")

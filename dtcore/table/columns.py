@@ -1,4 +1,4 @@
-"""Raw columns: cells as their source holds them, which can be read as numbers or as labels."""
+"""Raw columns: cells as their source holds them, which read as numbers, dates or labels."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.errors import quote
-from dtcore.model.features import Kind, Label
+from dtcore.model.features import Feature, Kind, Label, date_text
 
 Mark = Literal[".", ","]
+Order = Literal["ymd", "dmy", "mdy"]
 Positions = NDArray[np.intp]
 
 NO_LABEL = -1
@@ -34,6 +35,15 @@ class Numbers(NamedTuple):
     tokens: tuple[str, ...] = ()
 
 
+class Dates(NamedTuple):
+    """A column read as UTC seconds: like `Numbers`, with the order that its texts showed."""
+
+    values: NDArray[np.float64]
+    strays: Positions = np.empty(0, np.intp)
+    order: Order | None = None
+    tokens: tuple[str, ...] = ()
+
+
 class Labels(NamedTuple):
     """A column read as labels: row `r` holds `distinct[codes[r]]`. Some may be in no row."""
 
@@ -44,6 +54,15 @@ class Labels(NamedTuple):
         """The number of rows that hold each label, for those that some row holds."""
         counts = np.bincount(self.codes - NO_LABEL, minlength=len(self.distinct) + 1)[1:]
         return {label: n for label, n in zip(self.distinct, counts.tolist(), strict=True) if n}
+
+    def marks(self, feature: Feature) -> NDArray[np.bool_]:
+        """Which rows hold a label that the feature takes to mean missing."""
+        return np.array([*map(feature.means_missing, self.distinct), False])[self.codes]
+
+
+def token_numbers(feature: Feature) -> list[float]:
+    """The numbers that mean missing in a feature."""
+    return [value for value in feature.missing_values if isinstance(value, float)]
 
 
 def _row_number(row: int) -> str:
@@ -67,6 +86,16 @@ class Column(ABC):
     def numbers(self, mark: Mark | None = None) -> Numbers:
         """The cells as numbers. `mark` settles text that reads two ways, such as 1,234."""
 
+    def dates(self, order: Order | None = None) -> Dates:
+        """The cells as dates. `order` settles text that reads two ways, such as 01/02/2024."""
+        from dtcore.table.dates import read_dates
+
+        return read_dates(self, order)
+
+    @abstractmethod
+    def without_tokens(self, feature: Feature) -> Self:
+        """With every cell emptied that the feature takes to mean missing."""
+
     @abstractmethod
     def labels(self) -> Labels:
         """The cells as labels."""
@@ -80,7 +109,10 @@ class Column(ABC):
 
     def take(self, rows: Positions) -> Self:
         """Only these rows. Messages still name their places in the source."""
-        return replace(self._select(rows), place=lambda row: self.place(int(rows[row])))
+        return self._select(rows).placed(lambda row: self.place(int(rows[row])))
+
+    def placed(self, place: Callable[[int], str]) -> Self:
+        return replace(self, place=place)
 
     def holds(self, row: int) -> str:
         """The clause that points a user to a cell."""
@@ -97,6 +129,14 @@ class ArrayColumn(Column):
     def numbers(self, mark: Mark | None = None) -> Numbers:
         return Numbers(self.array)
 
+    def without_tokens(self, feature: Feature) -> Self:
+        is_token = np.isin(self.array, token_numbers(feature))
+        if self.array.dtype.kind == "b":
+            is_token = np.where(self.array, *map(feature.means_missing, (True, False)))
+        if not is_token.any():
+            return self
+        return replace(self, array=np.where(is_token, np.nan, self.array))
+
     def labels(self) -> Labels:
         if self.array.dtype.kind == "b":
             return Labels([False, True], self.array.astype(np.intp))
@@ -111,6 +151,27 @@ class ArrayColumn(Column):
 
     def _select(self, rows: Positions) -> Self:
         return replace(self, array=self.array[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class DateColumn(ArrayColumn):
+    """Dates as UTC seconds."""
+
+    def numbers(self, mark: Mark | None = None) -> Numbers:
+        return Numbers(np.full(len(self.array), np.nan), np.flatnonzero(~np.isnan(self.array)))
+
+    def dates(self, order: Order | None = None) -> Dates:
+        return Dates(self.array)
+
+    def without_tokens(self, feature: Feature) -> Self:
+        return replace(self, array=np.where(self.labels().marks(feature), np.nan, self.array))
+
+    def labels(self) -> Labels:
+        seconds, codes = super().labels()
+        return Labels([date_text(float(each)) for each in seconds], codes)
+
+    def cell(self, row: int) -> Label | None:
+        return None if np.isnan(self.array[row]) else date_text(float(self.array[row]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +192,10 @@ class CodedColumn(Column):
             values[places] = parsed.values
             stray[places[parsed.strays]] = True
         return Numbers(values[codes], np.flatnonzero(stray[codes]))
+
+    def without_tokens(self, feature: Feature) -> Self:
+        codes = np.where(self.coded.marks(feature), NO_LABEL, self.coded.codes)
+        return replace(self, coded=self.coded._replace(codes=codes))
 
     def labels(self) -> Labels:
         return self.coded

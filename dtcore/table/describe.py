@@ -10,31 +10,47 @@ from dtcore.errors import DataError, quote
 from dtcore.model.features import Feature, Kind, Label, fold, label_text
 from dtcore.model.nodes import Floats
 from dtcore.table.columns import Column
-from dtcore.table.encode import spelled_number
+from dtcore.table.encode import spelled_number, spells_token
 from dtcore.table.table import MAX_CATEGORIES
 from dtcore.table.tokens import missing_among
 
+_DAY = 86_400
 
-def define(column: Column, kind: Kind, *, keep_case: bool) -> tuple[Feature, tuple[str, ...]]:
-    """The feature that reads a column as this kind, and the texts that it takes as missing."""
+
+def declare(column: Column, tokens: tuple[str, ...], keep_case: bool) -> tuple[Column, Feature]:
+    """The column without the user's missing tokens, and the start of its feature."""
+    blank = Feature(column.name, Kind.NUMERIC, missing_tokens=tokens, keep_case=keep_case)
+    return (column.without_tokens(blank) if tokens else column), blank
+
+
+def define(column: Column, kind: Kind, blank: Feature) -> tuple[Feature, tuple[str, ...]]:
+    """The feature that reads a column as this kind, and the usual tokens found in it."""
+    feature = replace(blank, kind=kind)
+    if kind is not Kind.CATEGORICAL:
+        feature = replace(feature, keep_case=False)
+    if kind is Kind.DATE:
+        dates = column.dates()
+        return replace(feature, date_order=dates.order), dates.tokens
     if kind is Kind.NUMERIC:
         if column.kind is not None:
-            return Feature(column.name, kind), ()
+            return feature, ()
         numbers = column.numbers()
-        return Feature(column.name, kind, decimal_mark=numbers.mark), numbers.tokens
+        return replace(feature, decimal_mark=numbers.mark), numbers.tokens
     counts = column.labels().counts()
+    if feature.missing_tokens:
+        counts = {k: n for k, n in counts.items() if not spells_token(k, column, feature)}
     tokens = tuple(missing_among(list(map(str, counts)))) if column.kind is None else ()
     for token in tokens:
         del counts[token]
     if kind is Kind.BOOLEAN:
-        return Feature(column.name, kind, (False, True)), tokens
-    categories = _as_numbers(column, list(counts)) or _as_texts(counts, keep_case)
+        return replace(feature, categories=(False, True)), tokens
+    categories = _as_numbers(column, list(counts)) or _as_texts(counts, feature.keep_case)
     if len(categories) > MAX_CATEGORIES:
         raise DataError(
             f"Column {quote(column.name)} has {len(categories):,} categories, and the most is "
             f"{MAX_CATEGORIES:,}. Group them, or leave the column out with --ignore."
         )
-    return Feature(column.name, kind, categories, keep_case=keep_case), tokens
+    return replace(feature, categories=categories), tokens
 
 
 def with_statistics(feature: Feature, column: Column, values: Floats) -> Feature:
@@ -53,12 +69,14 @@ def with_statistics(feature: Feature, column: Column, values: Floats) -> Feature
     if math.isinf(low) or math.isinf(high):
         raise _infinite(column, int(np.isinf(values).argmax()))
     below, above = float(known[(n_known - 1) // 2]), float(known[n_known // 2])
+    unit = _DAY if feature.kind is Kind.DATE else 1
+    whole = low % unit == high % unit == 0 and bool((known / unit == np.floor(known / unit)).all())
     return replace(
         feature,
         low=low,
         high=high,
         typical=below if below == above else below / 2 + above / 2,
-        whole=low.is_integer() and high.is_integer() and bool((known == np.floor(known)).all()),
+        whole=whole,
         n_missing=len(values) - n_known,
     )
 

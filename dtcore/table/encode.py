@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dtcore.errors import DataError, quote
 from dtcore.model.features import Feature, Kind, Label, fold
-from dtcore.table.columns import Column
+from dtcore.table.columns import Column, token_numbers
 from dtcore.table.tokens import MISSING
 
 # Only what reads back as it was written, so that 007 and 1.10 stay apart from 7 and 1.1.
@@ -30,18 +30,37 @@ class Encoded(NamedTuple):
 
 def encode(column: Column, feature: Feature) -> Encoded:
     """Read a column as a feature. A cell that cannot be of the feature's kind is an error."""
+    if feature.missing_tokens:
+        column = column.without_tokens(feature)
     if feature.nominal:
         return _levels(column, feature)
-    numbers = column.numbers(feature.decimal_mark)
+    is_date = feature.kind is Kind.DATE
+    found = column.dates(feature.date_order) if is_date else column.numbers(feature.decimal_mark)
     # A column that was empty in training is numeric only for want of a kind, and no split reads it.
-    if len(numbers.strays) and not (feature.n_missing and feature.low is None):
-        others = len(numbers.strays) - 1
-        raise DataError(
-            f"Column {quote(column.name)} is numeric, but {column.holds(int(numbers.strays[0]))}"
-            + (f" (and {others:,} more cells are no numbers)" if others else "")
-            + ". Correct or empty the cell, or train with the column under --categorical."
+    if len(found.strays) and not (feature.n_missing and feature.low is None):
+        raise _stray(column, int(found.strays[0]), is_date)
+    values = found.values
+    if not is_date and (numbers := token_numbers(feature)):  # -200 may be written -200,0
+        values = np.where(np.isin(values, numbers), np.nan, values)
+    return Encoded(values, {})
+
+
+def _stray(column: Column, row: int, is_date: bool) -> DataError:
+    if is_date:
+        return DataError(
+            f"Column {quote(column.name)} holds dates, but {column.holds(row)}. Correct or empty "
+            "the cell, or say with --date-format how the dates are written."
         )
-    return Encoded(numbers.values, {})
+    return DataError(
+        f"Column {quote(column.name)} is numeric, but {column.holds(row)}. Correct or empty the "
+        "cell, or train with that value under --missing or the column under --categorical."
+    )
+
+
+def spells_token(label: Label, column: Column, feature: Feature) -> bool:
+    """Whether a file's text spells a number that means missing, as 9.0 does 9."""
+    is_text = column.kind is None and isinstance(label, str)
+    return is_text and feature.means_missing(spelled_number(str(label)))
 
 
 def spelled_number(text: str) -> int | float | None:
@@ -56,7 +75,9 @@ def _levels(column: Column, feature: Feature) -> Encoded:
     levels = [level_of(label, feature) for label in distinct]
     values = np.array([*levels, None], np.float64)[codes]
     is_unseen = [
-        level is None and not (column.kind is None and fold(str(label)) in MISSING)
+        level is None
+        and not (column.kind is None and fold(str(label)) in MISSING)
+        and not spells_token(label, column, feature)
         for label, level in zip(distinct, levels, strict=True)
     ]
     if not any(is_unseen):

@@ -1,7 +1,8 @@
 """Tables that were built in code. Their columns keep their types, and numbers are not copied."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence, Set, Sized
+from collections.abc import Collection, Mapping, Sequence, Set, Sized
+from datetime import date
 from decimal import Decimal
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,15 @@ from numpy.typing import NDArray
 
 from dtcore.errors import DataError, quote
 from dtcore.model.features import Kind, Label
-from dtcore.table.columns import NO_LABEL, ArrayColumn, CodedColumn, Column, Labels, Positions
+from dtcore.table.columns import (
+    NO_LABEL,
+    ArrayColumn,
+    CodedColumn,
+    Column,
+    DateColumn,
+    Labels,
+    Positions,
+)
 from dtcore.table.source import Source
 
 if TYPE_CHECKING:
@@ -19,6 +28,7 @@ if TYPE_CHECKING:
 
 _EXACT = 2**53
 """From here up float64 merges whole numbers, which would merge categories."""
+_FIRST_DAY, _LAST_DAY = np.datetime64("0001-01-01"), np.datetime64("9999-12-31")
 
 
 def from_dict(columns: Mapping[Any, Any]) -> Source:
@@ -46,7 +56,9 @@ def from_pandas(frame: Any) -> Source:
 
 def from_polars(frame: "pl.DataFrame") -> Source:
     names = frame.columns
-    return Source(names, len(frame), lambda at: _polars(names[at], frame.to_series(at)), typed=True)
+    return Source(
+        names, len(frame), lambda at: from_series(names[at], frame.to_series(at)), typed=True
+    )
 
 
 def from_matrix(matrix: NDArray[Any], names: Sequence[str]) -> Source:
@@ -61,7 +73,7 @@ def from_matrix(matrix: NDArray[Any], names: Sequence[str]) -> Source:
 
 def _column(name: str, cells: Any) -> Column:
     if (polars := sys.modules.get("polars")) and isinstance(cells, polars.Series):
-        return _polars(name, cells)
+        return from_series(name, cells)
     if (pandas := sys.modules.get("pandas")) and isinstance(cells, pandas.Series):
         return _pandas(name, cells)
     if pandas and isinstance(cells, pandas.Index | pandas.api.extensions.ExtensionArray):
@@ -70,6 +82,12 @@ def _column(name: str, cells: Any) -> Column:
 
 
 def _array(name: str, array: NDArray[Any]) -> Column:
+    if array.dtype.kind == "M":
+        days = array.astype("M8[D]")
+        if ((days < _FIRST_DAY) | (days > _LAST_DAY)).any():
+            raise DataError(f"Column {quote(name)} holds a year outside 1 to 9999. Correct it.")
+        since = array.astype("M8[us]") - np.datetime64(0, "us")
+        return DateColumn(name, Kind.DATE, since / np.timedelta64(1, "s"))
     if array.dtype.kind not in "biufOUT":
         raise _unsupported(name, array.dtype)
     if array.dtype.kind in "OUT" or np.ma.is_masked(array):
@@ -96,6 +114,8 @@ def _pandas(name: str, series: Any) -> Column:
         return _coded(name, dtype.categories.tolist(), codes, Kind.CATEGORICAL)
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _array(name, series.to_numpy())
+    if dtype.kind == "M":
+        return _array(name, series.to_numpy("M8[us]", na_value=np.datetime64("NaT", "us")))
     if dtype.kind in "iuf":
         floats = series.to_numpy(np.float64, na_value=np.nan)
         if dtype.kind == "f" or not (abs(floats) >= _EXACT).any():
@@ -107,7 +127,7 @@ def _pandas(name: str, series: Any) -> Column:
     return _coded(name, distinct.tolist(), codes)
 
 
-def _polars(name: str, series: "pl.Series") -> Column:
+def from_series(name: str, series: "pl.Series") -> Column:
     import polars as pl
 
     from dtcore.table.cells import code_texts
@@ -115,6 +135,8 @@ def _polars(name: str, series: "pl.Series") -> Column:
     dtype = series.dtype
     if dtype in (pl.String, pl.Categorical, pl.Enum):
         return CodedColumn(name, Kind.CATEGORICAL, code_texts(series.cast(pl.String)))
+    if dtype in (pl.Date, pl.Datetime):
+        return _array(name, series.to_numpy())
     if dtype.is_temporal() or dtype.is_nested():
         raise _unsupported(name, dtype)
     if dtype == pl.Boolean:
@@ -127,7 +149,7 @@ def _polars(name: str, series: "pl.Series") -> Column:
     return _list(name, series.to_list())
 
 
-def _coded(name: str, cells: Iterable[Any], codes: Positions, kind: Kind | None = None) -> Column:
+def _coded(name: str, cells: Collection[Any], codes: Positions, kind: Kind | None = None) -> Column:
     """A column from its distinct cells, some of which may be missing, and each row's code."""
     labels = [cell if type(cell) is str else _label(name, cell) for cell in cells]
     known = [label for label in labels if label is not None]
@@ -137,9 +159,16 @@ def _coded(name: str, cells: Iterable[Any], codes: Positions, kind: Kind | None 
     types = set(map(type, known))
     if types == {bool}:
         kind = Kind.BOOLEAN
+    elif kind is None and known and _all_dates(cells, labels):
+        kind = Kind.DATE
     elif kind is None:
         kind = Kind.CATEGORICAL if str in types else Kind.NUMERIC
     return CodedColumn(name, kind, Labels(known, codes))
+
+
+def _all_dates(cells: Collection[Any], labels: list[Label | None]) -> bool:
+    pairs = zip(cells, labels, strict=True)
+    return all(label is None or isinstance(cell, date | np.datetime64) for cell, label in pairs)
 
 
 def _label(name: str, cell: Any) -> Label | None:
@@ -156,11 +185,15 @@ def _label(name: str, cell: Any) -> Label | None:
         return None if cell != cell else float(cell)
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):  # pandas.NA and pandas.NaT
         return None
+    if isinstance(cell, np.datetime64):
+        return _label(name, cell.astype("M8[us]").item())
+    if isinstance(cell, date):
+        return cell.isoformat().removesuffix("T00:00:00")
     raise _unsupported(name, type(cell).__name__)
 
 
 def _unsupported(name: str, found: object) -> DataError:
     return DataError(
-        f"Column {quote(name)} holds {found}, but a tree reads numbers, text and booleans. "
-        "Convert the column, or leave it out with `ignore`."
+        f"Column {quote(name)} holds {found}, but a tree reads numbers, dates, text and "
+        "booleans. Convert the column, or leave it out with --ignore."
     )

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from dtcore.table.cells import TextColumn
 
 NUMERIC_PERCENT = 95
-"""With this many numbers among the known cells, the others are mistakes and not categories."""
+"""With this many numbers or dates among the known cells, the others are mistakes."""
 
 
 def choose_kind(column: Column, notes: list[str]) -> Kind:
@@ -23,23 +23,15 @@ def choose_kind(column: Column, notes: list[str]) -> Kind:
     if column.kind is Kind.CATEGORICAL and isinstance(column, CodedColumn):
         counts = column.labels().counts()
         n_texts = sum(n for label, n in counts.items() if isinstance(label, str))
-        if n_texts and _mostly_numbers(sum(counts.values()) - n_texts, n_texts):
+        if n_texts and _nearly_all(sum(counts.values()) - n_texts, n_texts):
             return Kind.NUMERIC
     return column.kind
 
 
 def _guess(column: "TextColumn", notes: list[str]) -> Kind:
-    numbers = column.numbers()
-    n_numbers, n_others = int(np.sum(~np.isnan(numbers.values))), len(numbers.strays)
-    if n_numbers and column.has_leading_zeros():
-        return Kind.CATEGORICAL
-    if _mostly_numbers(n_numbers, n_others):
-        return Kind.NUMERIC
-    if n_numbers > n_others:
-        notes.append(
-            f"Column {quote(column.name)} is read as text though most of it is numbers: "
-            f"{column.holds(int(numbers.strays[0]))}."
-        )
+    kind = None if column.nominal else _ordered_kind(column, notes)
+    if kind is not None:
+        return kind
     is_boolean = all(
         (word := fold(str(label))) in ("true", "false") or word in MISSING
         for label in column.labels().distinct
@@ -47,5 +39,26 @@ def _guess(column: "TextColumn", notes: list[str]) -> Kind:
     return Kind.BOOLEAN if is_boolean else Kind.CATEGORICAL
 
 
-def _mostly_numbers(n_numbers: int, n_others: int) -> bool:
-    return 100 * n_numbers >= NUMERIC_PERCENT * (n_numbers + n_others)
+def _ordered_kind(column: "TextColumn", notes: list[str]) -> Kind | None:
+    """Numeric or date, if the cells are. Only the user's pattern makes 20240131 a date."""
+    numbers = column.numbers()
+    n_numbers, n_others = int(np.sum(~np.isnan(numbers.values))), len(numbers.strays)
+    may_be_dates = n_others > n_numbers or "%" in (column.style.date_format or "")
+    n_dates, n_undated = column.count_dates() if may_be_dates else (0, 0)
+    if n_dates and _nearly_all(n_dates, n_undated):
+        return Kind.DATE
+    if n_numbers and column.has_leading_zeros():
+        return None
+    if _nearly_all(n_numbers, n_others):
+        return Kind.NUMERIC
+    if n_numbers > n_others or n_dates > n_undated:
+        most, found = ("numbers", numbers) if n_numbers > n_others else ("dates", column.dates())
+        notes.append(
+            f"Column {quote(column.name)} is read as text though most of it is {most}: "
+            f"{column.holds(int(found.strays[0]))}."
+        )
+    return None
+
+
+def _nearly_all(n_fitting: int, n_others: int) -> bool:
+    return 100 * n_fitting >= NUMERIC_PERCENT * (n_fitting + n_others)

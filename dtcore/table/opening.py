@@ -2,21 +2,38 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from dtcore.errors import DataError
+from dtcore.options import Options
 from dtcore.table import frames
 from dtcore.table.source import Source
 
 
-def open_source(data: Any) -> Source:
-    """Open a path, a pandas or Polars frame, or a dict of columns."""
-    if isinstance(data, str | os.PathLike):
-        from dtcore.table.csv_file import open_csv
+def open_whole(data: Any, options: Options) -> Source:
+    """Open a path, a pandas or Polars frame, or a dict of columns, to learn its columns from."""
+    if not isinstance(data, str | os.PathLike):
+        return _open_frame(data)
+    from dtcore.table.files import open_file
 
-        return open_csv(Path(data))
+    with open_file(Path(data), options) as file:
+        return file.whole(options.date_format)
+
+
+def open_parts(data: Any, options: Options) -> Iterator[Source]:
+    """Open the same kinds of data, to read with a model's features. There is at least one part."""
+    if not isinstance(data, str | os.PathLike):
+        yield _open_frame(data)
+        return
+    from dtcore.table.files import open_file
+
+    with open_file(Path(data), options) as file:
+        yield from (source for _, source in file.stream(options.date_format))
+
+
+def _open_frame(data: Any) -> Source:
     if isinstance(data, Mapping):
         return frames.from_dict(data)
     # Whoever has a frame has imported its library already.

@@ -10,12 +10,13 @@ from dtcore.table.source import Source
 
 
 class Roles(NamedTuple):
-    """Columns by their index in the source."""
+    """Columns by their index in the source. `tokens` has what means missing in each."""
 
     target: int
     weight: int | None
     ignored: set[int]
     kinds: dict[int, Kind]
+    tokens: list[tuple[str, ...]]
 
 
 def assign_roles(source: Source, target: str, options: Options) -> Roles:
@@ -42,7 +43,23 @@ def assign_roles(source: Source, target: str, options: Options) -> Roles:
             )
     kinds = dict.fromkeys(named["--categorical"], Kind.CATEGORICAL)
     kinds |= dict.fromkeys(named["--numeric"], Kind.NUMERIC)
-    return Roles(target_at, weight_at, named["--ignore"], kinds)
+    return Roles(target_at, weight_at, named["--ignore"], kinds, _tokens(source, options.missing))
+
+
+def _tokens(source: Source, texts: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """Each text is COLUMN=TOKEN, or a token for every column. Either may hold equals signs."""
+    tokens: list[dict[str, None]] = [{} for _ in source.names]
+    for text in texts:
+        places, token = range(len(tokens)), text
+        cuts = [cut for cut, char in enumerate(text) if char == "=" and cut]
+        named = [cut for cut in cuts if source.find(text[:cut]) is not None]
+        if named or (cuts and any(map(str.isalnum, text[: cuts[0]]))):
+            cut = (named or cuts)[0]
+            at = source.require(text[:cut], "for --missing")
+            places, token = range(at, at + 1), text[cut + 1 :]
+        for at in places:
+            tokens[at][token] = None
+    return list(map(tuple, tokens))
 
 
 def _find_all(source: Source, texts: tuple[str, ...], purpose: str) -> Iterator[int]:

@@ -10,9 +10,10 @@ import numpy as np
 from dtcore.errors import DataError
 from dtcore.model.features import Feature, Label
 from dtcore.model.nodes import Floats
+from dtcore.options import Options
 from dtcore.table.encode import encode
 from dtcore.table.frames import from_matrix
-from dtcore.table.opening import open_source
+from dtcore.table.opening import open_parts
 from dtcore.table.source import Source, listed
 
 
@@ -37,11 +38,21 @@ class Rows:
         return np.array(self.columns, np.float64).reshape(len(self.columns), self.n_rows)
 
 
-def read_rows(data: Any, features: Sequence[Feature]) -> Rows:
+def read_rows(data: Any, features: Sequence[Feature], options: Options | None = None) -> Rows:
     """Read a path, a frame or a dict by column name, or a 2-D array in the features' order."""
-    names = [feature.name for feature in features]
-    source = from_matrix(data, names) if isinstance(data, np.ndarray) else open_source(data)
-    return encode_rows(source, features)
+    if isinstance(data, np.ndarray):
+        return encode_rows(from_matrix(data, [feature.name for feature in features]), features)
+    parts = [encode_rows(source, features) for source in open_parts(data, options or Options())]
+    if len(parts) == 1:
+        return parts[0]
+    n_rows = 0
+    unseen: dict[str, dict[int, Label]] = {}
+    for part in parts:
+        for name, labels in part.unseen.items():
+            unseen.setdefault(name, {}).update({n_rows + row: labels[row] for row in labels})
+        n_rows += part.n_rows
+    columns = zip(*(part.columns for part in parts), strict=True)
+    return Rows(n_rows, list(map(np.concatenate, columns)), unseen)
 
 
 def encode_rows(source: Source, features: Sequence[Feature]) -> Rows:
@@ -73,5 +84,6 @@ def _locate(source: Source, names: list[str]) -> list[int]:
             f"The model needs a column for each feature, and there is none for {listed(absent)}. "
             "Add what is lacking; its cells may be empty."
             + (f" Columns that match no feature: {listed(spare)}." if spare else "")
+            + source.header_hint()
         )
     return list(places.values())

@@ -13,7 +13,6 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|no|nr|number|key|index|idx|row|uuid)\W*$|^id[\W_]|^unnamed: |^#$)"
     r"|[a-z](ID|Id|No|Number|Key)$|编号|序号"
 )
-_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4}|\d\d?/\d\d?/\d\d)([T ].*)?")
 _FEWEST_ROWS = 10
 """In fewer rows, values are often all different by chance."""
 
@@ -40,8 +39,6 @@ def _screen_texts(column: Column) -> str | None:
     labels = column.labels()
     counts = {str(text): n for text, n in labels.counts().items() if fold(str(text)) not in MISSING}
     n_distinct, n_known = len(counts), sum(counts.values())
-    if counts and all(map(_DATE.fullmatch, counts)):
-        return "dates, which this release does not read"
     if n_distinct >= _FEWEST_ROWS and n_distinct > n_known / 2:
         if sum(len(text.split()) for text in counts) >= 5 * n_distinct:
             return "free text"

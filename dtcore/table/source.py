@@ -1,5 +1,6 @@
 """Any data as named raw columns, which load only when asked for."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,9 @@ from functools import cached_property
 from dtcore.errors import DataError, quote, suggest
 from dtcore.model.features import fold
 from dtcore.table.columns import Column
+
+NUMBER_LIKE = re.compile(r"[^\w\s]{0,2}\d[\d.,\s]*([eE][+-]?\d+)?[^\w\s]?")
+"""A cell that is more likely data than a column's name."""
 
 _MOST_LISTED = 12
 
@@ -19,12 +23,14 @@ class Source:
     Attributes:
         load: The column at an index of `names`.
         typed: It was built in code, so its columns are what they say and all are meant.
+        notes: What opening it decided, for the user.
     """
 
     names: Sequence[str]
     n_rows: int
     load: Callable[[int], Column]
     typed: bool
+    notes: Sequence[str] = ()
 
     def find(self, name: str) -> int | None:
         """The column that a name means: the one spelled so, or else by the spelling rule."""
@@ -42,8 +48,16 @@ class Source:
         at = self.find(name)
         if at is None:
             hint = suggest(name, self.names) or f" The columns are {listed(self.names)}."
-            raise DataError(f"There is no column {quote(name)} {purpose}.{hint}")
+            raise DataError(
+                f"There is no column {quote(name)} {purpose}.{hint}{self.header_hint()}"
+            )
         return at
+
+    def header_hint(self) -> str:
+        """A sentence to append when a column is not found, if the names look like data."""
+        if self.typed or not any(map(NUMBER_LIKE.fullmatch, self.names)):
+            return ""
+        return " If the file has no header, give --no-header: the columns are then c1, c2, ..."
 
     @cached_property
     def _by_folded_name(self) -> dict[str, list[int]]:

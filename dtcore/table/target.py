@@ -9,14 +9,17 @@ from dtcore.model.features import Feature, Kind, Task
 from dtcore.model.nodes import Flags, Floats
 from dtcore.options import Options
 from dtcore.table.columns import ArrayColumn, Column, Positions
-from dtcore.table.describe import define, with_statistics
+from dtcore.table.describe import declare, define, with_statistics
 from dtcore.table.encode import encode
 from dtcore.table.kinds import choose_kind
-from dtcore.table.source import listed
+from dtcore.table.roles import Roles
+from dtcore.table.source import Source, listed
 
 MOST_WHOLE_CLASSES = 20
 """Whole numbers with more values than this mean regression."""
 _MANY_CLASSES = 1000
+_FEWEST_REPEATS = 10
+"""A word among numbered classes that comes this often is a class, and no slip."""
 
 
 class Outcome(NamedTuple):
@@ -28,17 +31,16 @@ class Outcome(NamedTuple):
     weight: Floats
 
 
-def read_outcome(
-    column: Column,
-    declared: Kind | None,
-    weights: Column | None,
-    options: Options,
-    notes: list[str],
-) -> Outcome:
+def read_outcome(source: Source, roles: Roles, options: Options, notes: list[str]) -> Outcome:
     """Read the target and the weights. Adds notes on the task and on dropped rows."""
+    column, blank = declare(
+        source.load(roles.target), roles.tokens[roles.target], options.keep_case
+    )
+    declared = roles.kinds.get(roles.target)
     kind = _kind(column, declared, options.task, notes)
     # Rows of weight 0 are still there, so that a class seen only in them keeps its place.
-    target, tokens = define(column, kind, keep_case=options.keep_case)
+    target, tokens = define(column, kind, blank)
+    tokens += target.missing_tokens
     y = encode(column, target).values
     known = ~np.isnan(y)
     if not known.any():
@@ -46,7 +48,12 @@ def read_outcome(
     if n_unknown := len(y) - int(np.count_nonzero(known)):
         spelled = f" ({listed(tokens)} read as missing)" if tokens else ""
         notes.append(f"Dropped {_rows(n_unknown)} without a target{spelled}.")
-    weight = np.ones(len(y)) if weights is None else read_weights(weights, known, notes)
+    weight = np.ones(len(y))
+    if roles.weight is not None:
+        weight = read_weights(source.load(roles.weight), known)
+        check_total(weight[known], options.weight)
+        if n_zero := int(np.count_nonzero(known & (weight == 0))):
+            notes.append(f"Dropped {_rows(n_zero)} of weight 0.")
     rows = np.flatnonzero(known & (weight > 0))
 
     if kind is Kind.NUMERIC and options.task is None and declared is None and _few_whole(y[rows]):
@@ -55,7 +62,7 @@ def read_outcome(
             "classes. For a quantity, use --task regression."
         )
         column = ArrayColumn(column.name, kind, y, place=column.place)
-        target, _ = define(column, Kind.CATEGORICAL, keep_case=options.keep_case)
+        target, _ = define(column, Kind.CATEGORICAL, blank)
         y = encode(column, target).values
     if len(target.categories) > max(_MANY_CLASSES, len(y) / 2):
         raise DataError(
@@ -79,9 +86,32 @@ def _kind(column: Column, declared: Kind | None, task: str | None, notes: list[s
                 f"{column.holds(int(strays[0]))}. Correct the cell, or use --task classification."
             )
         return Kind.NUMERIC
-    if declared is None and task is None:
-        return choose_kind(column, notes)
-    return Kind.BOOLEAN if choose_kind(column, []) is Kind.BOOLEAN else Kind.CATEGORICAL
+    free = declared is None and task is None
+    kind = choose_kind(column, notes if free else [])
+    if free and kind is Kind.NUMERIC:
+        return _numbers_or_classes(column, notes)
+    return Kind.BOOLEAN if kind is Kind.BOOLEAN else Kind.CATEGORICAL
+
+
+def _numbers_or_classes(column: Column, notes: list[str]) -> Kind:
+    """The kind of a target that is nearly all numbers, as grades from 1 to 5 and U are."""
+    values, strays, *_ = column.numbers()
+    if not len(strays):
+        return Kind.NUMERIC
+    words = column.take(strays).labels()
+    counts = words.counts()
+    rarest = min(counts, key=counts.__getitem__)
+    if counts[rarest] >= _FEWEST_REPEATS and _few_whole(values[~np.isnan(values)]):
+        notes.append(
+            f"The target's numbers are classes, and so is {listed(list(counts))}. If that means "
+            "no value, give it to --missing."
+        )
+        return Kind.CATEGORICAL
+    row = strays[(words.codes == words.distinct.index(rarest)).argmax()]
+    raise DataError(
+        f"The target {quote(column.name)} is numeric, but {column.holds(int(row))}. Correct the "
+        "cell, give it to --missing or, if it is a class, use --task classification."
+    )
 
 
 def _few_whole(y: Floats) -> bool:
@@ -93,23 +123,24 @@ def _few_whole(y: Floats) -> bool:
     )
 
 
-def read_weights(column: Column, wanted: Flags, notes: list[str]) -> Floats:
+def read_weights(column: Column, wanted: Flags) -> Floats:
     weight = np.array(column.numbers().values, np.float64)
     if (wrong := wanted & ~(np.isfinite(weight) & (weight >= 0))).any():
         raise DataError(
             f"Weights must be finite numbers from 0 up, but in column {quote(column.name)} "
             f"{column.holds(int(wrong.argmax()))}. Correct the cell; 0 drops the row."
         )
+    return weight
+
+
+def check_total(weight: Floats, name: str | None) -> None:
     with np.errstate(over="ignore"):
-        total = weight[wanted].sum()
+        total = weight.sum()
     if not 0 < total < np.inf:
         raise DataError(
-            f"The weights in column {quote(column.name)} add up to {total:g}. "
+            f"The weights in column {quote(name)} add up to {total:g}. "
             "Their sum must be finite and above 0."
         )
-    if n_zero := int(np.count_nonzero(wanted & (weight == 0))):
-        notes.append(f"Dropped {_rows(n_zero)} of weight 0.")
-    return weight
 
 
 def _rows(n: int) -> str:

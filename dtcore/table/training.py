@@ -10,10 +10,10 @@ from dtcore.errors import DataError
 from dtcore.model.features import Feature, Kind
 from dtcore.options import Options
 from dtcore.table.columns import Column, Positions
-from dtcore.table.describe import define, with_statistics
+from dtcore.table.describe import declare, define, with_statistics
 from dtcore.table.encode import encode
 from dtcore.table.kinds import choose_kind
-from dtcore.table.opening import open_source
+from dtcore.table.opening import open_whole
 from dtcore.table.roles import Roles, assign_roles
 from dtcore.table.screening import reason_to_leave_out
 from dtcore.table.source import Source, listed
@@ -26,27 +26,25 @@ _ROWS_WORTH_THREADS = 50_000
 
 def read_training(data: Any, target: str, options: Options) -> Table:
     """Read a path, a pandas or Polars frame, or a dict of columns, for training."""
-    source = open_source(data)
+    source = open_whole(data, options)
     if source.n_rows == 0:
         raise DataError("The table has no rows. Training needs at least one.")
     roles = assign_roles(source, str(target), options)
-    notes: list[str] = []
-    weights = None if roles.weight is None else source.load(roles.weight)
-    outcome = read_outcome(
-        source.load(roles.target), roles.kinds.get(roles.target), weights, options, notes
-    )
+    notes = list(source.notes)
+    outcome = read_outcome(source, roles, options, notes)
 
     ignored: list[dict[str, str]] = []
-    chosen = list(_choose_columns(source, roles, outcome.rows, ignored, notes))
+    chosen = list(_choose_columns(source, roles, outcome.rows, options.keep_case, ignored, notes))
     values = np.empty((len(chosen), len(outcome.rows)))
     features = []
     missing: dict[tuple[str, ...], list[str]] = {}
 
     def read(at: int) -> tuple[Feature, tuple[str, ...]]:
-        column, kind = chosen[at]
-        feature, tokens = define(column, kind, keep_case=options.keep_case)
+        column, kind, blank = chosen[at]
+        feature, tokens = define(column, kind, blank)
         values[at] = encode(column, feature).values
-        return with_statistics(feature, column, values[at]), tokens
+        feature = with_statistics(feature, column, values[at])
+        return feature, tokens + (feature.missing_tokens if feature.n_missing else ())
 
     jobs = options.jobs or available_cpus() if len(outcome.rows) >= _ROWS_WORTH_THREADS else 1
     for feature, tokens in spread(read, range(len(chosen)), jobs):
@@ -60,9 +58,14 @@ def read_training(data: Any, target: str, options: Options) -> Table:
 
 
 def _choose_columns(
-    source: Source, roles: Roles, rows: Positions, ignored: list[dict[str, str]], notes: list[str]
-) -> Iterator[tuple[Column, Kind]]:
-    """The training rows and the kind of each feature. Adds the other columns to `ignored`."""
+    source: Source,
+    roles: Roles,
+    rows: Positions,
+    keep_case: bool,
+    ignored: list[dict[str, str]],
+    notes: list[str],
+) -> Iterator[tuple[Column, Kind, Feature]]:
+    """Each feature's training rows, kind and declaration. Adds the others to `ignored`."""
     others = [at for at in range(len(source.names)) if at not in (roles.target, roles.weight)]
     # Whoever gives only one column besides the target means it to be used.
     screened = not source.typed and len(set(others) - roles.ignored) > 1
@@ -75,7 +78,7 @@ def _choose_columns(
             ignored.append({"name": f"column {at + 1}", "reason": "no name"})
             continue
         source.find(name)  # refuses a name that two columns share
-        whole = source.load(at)
+        whole, blank = declare(source.load(at), roles.tokens[at], keep_case)
         column = whole if len(rows) == source.n_rows else whole.take(rows)
         remarks: list[str] = []
         kind = roles.kinds.get(at) or choose_kind(column, remarks)
@@ -84,4 +87,4 @@ def _choose_columns(
             ignored.append({"name": name, "reason": reason})
         else:
             notes += remarks
-            yield column, kind
+            yield column, kind, blank

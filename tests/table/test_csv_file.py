@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from dtcore import DataError
 from dtcore.options import Options
 from dtcore.table import read_rows, read_training
-from dtcore.table.csv_file import open_csv
+from dtcore.table.opening import open_whole
 
 CLEAN = "size,colour,y\n1.5,red,a\n2,,b\n,blue,a\n"
 
@@ -43,9 +43,9 @@ def test_cells_come_back_as_they_were_written(tmp_path_factory, rows, separator,
     path = tmp_path_factory.getbasetemp() / "written.csv"
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter=separator, quoting=quoting).writerows([["p", "q", "r"], *rows])
-    source = open_csv(path)
+    source = open_whole(path, Options(encoding="utf-8"))
     found = [[source.load(at).cell(row) for at in range(3)] for row in range(source.n_rows)]
-    assert found == [[cell.strip() or None for cell in row] for row in rows]
+    assert found == [[cell.strip() or None for cell in row] for row in rows if "".join(row).strip()]
 
 
 @pytest.mark.parametrize(
@@ -56,6 +56,14 @@ def test_cells_come_back_as_they_were_written(tmp_path_factory, rows, separator,
         CLEAN.replace("\n", "\r"),
         "\n" + CLEAN.replace("\n", "\n\n"),
         CLEAN.rstrip(),
+        "Report, June\n\n" + CLEAN,
+        "Report,,\nMade,2024-01-01,\n,,\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("\n", ",\n", 1),
+        CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-le"),
+        CLEAN.encode("utf-16-be"),
         CLEAN + ",,\n",
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace(",", ", ").replace("red", '"red"'),
@@ -76,12 +84,11 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved, content):
         ("x,y\n", "no rows"),
         ("x,y\n1,a\n2\n", "line 3 has 1"),
         ("x,y\n1,a\n\n2,b,c\n", "line 4 has 3"),
-        ("Report\nx,y\n1,a\n", "header must be the first row"),
+        ("x,y\n1,a\n2,b\nTotal,3\n", "line 4, is marked 'Total'"),
+        ("1,a\n2,b\n", "--no-header"),
         ('x,y\n1,a\n2,"b\n3,c\n', "starts on line 3"),
         ("x,y\n1,a\nx,y\n2,b\n", "header comes again on line 3"),
         ("x,x,y\n1,2,a\n", "both named 'x'"),
-        ("x,y\né,a\n".encode("latin-1"), "not text in UTF-8"),
-        (CLEAN.encode("utf-16-le"), "not text in UTF-8"),
         ("x;y\n1,234;a\n", "could be 1234 or 1.234"),
         ('x,y\n1,"a\nb"\n2,\ninf,a\n', "line 5 holds 'inf'"),
         (one_column([*range(19), "ten"]), "line 21 holds 'ten'"),

@@ -1,0 +1,147 @@
+"""The dates that texts spell. An order of day and month is never guessed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from dtcore.errors import DataError, quote
+from dtcore.model.nodes import Floats
+from dtcore.table.columns import Column, Dates, Order
+from dtcore.table.tokens import MISSING
+
+_ORDERS: tuple[Order, ...] = ("ymd", "dmy", "mdy")
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    name[:length]: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for length in (3, 4, None)
+}
+_FIELD = r"[0-9]{1,4}|[a-z]{3,9}"
+_DATE = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(?<a>{_FIELD})(?:st|nd|rd|th)?(?<gap>[-/. 年]) ?(?<b>{_FIELD})(?:st|nd|rd|th)?[-/., 月] ?"
+    r"(?<c>[0-9]{1,4})日?"
+    r"(?:(?:t|,? +)(?<hour>[01]?[0-9]|2[0-3])[:.](?<minute>[0-5][0-9])"
+    r"(?:[:.](?<second>[0-5][0-9](?:[.,][0-9]+)?))? ?(?<half>am|pm)?"
+    r" ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<zone>[01][0-9]):?(?<zone_minute>[0-5][0-9])?)?)?$"
+)
+_PIVOT = 69  # as in POSIX, two-digit years run from 1969 to 2068
+_DAY = 86_400
+
+
+def count_dates(cells: pl.Series, date_format: str | None) -> int:
+    """How many cells are dates in some order."""
+    if date_format in (None, *_ORDERS) and not cells.str.contains(f"(?i){_DATE}").any():
+        return 0
+    readings = np.array(list(_readings(cells, date_format).values()))
+    return int((~np.isnan(readings)).any(axis=0).sum())
+
+
+def read_dates(
+    column: Column,
+    recorded: Order | None,
+    date_format: str | None = None,
+    head: pl.Series | None = None,
+) -> Dates:
+    """A column's texts as UTC seconds.
+
+    The order is the one in `date_format`; or else the one that makes the most of `head` dates,
+    or of the whole column if there is no head; or else the recorded one.
+    """
+    distinct, codes = column.labels()
+    texts = pl.Series(list(map(str, distinct)), dtype=pl.String).str.strip_chars()
+    compact = texts.str.replace(r"^([12][0-9]{3})([0-9]{2})([0-9]{2})$", "${1}-${2}-${3}")
+    readings = _readings(texts if "%" in (date_format or "") else compact, date_format)
+    evidence = readings if head is None else _readings(head.unique(), date_format)
+    n_failed = {order: np.isnan(values).sum() for order, values in evidence.items()}
+    orders = [order for order in readings if n_failed[order] == min(n_failed.values())]
+    if recorded in orders and recorded != "ymd":
+        orders = [recorded]
+    likely = np.array([readings[order] for order in orders])
+    early, late = (np.append(pick.reduce(likely), np.nan) for pick in (np.fmin, np.fmax))
+    if (unclear := (early < late)[codes]).any():
+        raise _ambiguous(column, int(unclear.argmax()), orders)
+
+    is_token = texts.str.to_lowercase().is_in(MISSING)
+    is_stray = np.isnan(early) & ~np.append(is_token.to_numpy(), True)
+    order = orders[0] if len(orders) == 1 else None
+    if len(orders) > 1 and texts.str.contains(r"^[0-9]{4}\D").any():
+        order = "ymd"
+    tokens = tuple(texts.filter(is_token))
+    return Dates(early[codes], np.flatnonzero(is_stray[codes]), order, tokens)
+
+
+def _ambiguous(column: Column, row: int, orders: Sequence[Order]) -> DataError:
+    flags = " or ".join(f"--date-format {order}" for order in orders)
+    return DataError(
+        f"In column {quote(column.name)}, {column.holds(row)}, and nothing shows which number is "
+        f"the day and which the month. Give {flags}."
+    )
+
+
+def _readings(texts: pl.Series, date_format: str | None) -> dict[Order, Floats]:
+    """The seconds under each order that `date_format` allows. NaN where there is no date."""
+    fields = texts.str.to_lowercase().str.extract_groups(_DATE).struct.unnest()
+    if date_format is None:
+        return {order: _seconds(fields, order, stated=False) for order in _ORDERS}
+    if date_format in _ORDERS:
+        return {date_format: _seconds(fields, date_format, stated=True)}
+    day, month, year = (
+        min((at for code in codes if (at := date_format.find(f"%{code}")) >= 0), default=99)
+        for codes in ("de", "mbBD", "YyF")
+    )
+    order: Order = "ymd" if year < min(day, month) else "dmy" if day < month else "mdy"
+    try:
+        moments = texts.str.to_datetime(date_format, time_unit="us", strict=False)
+    except pl.exceptions.PolarsError as error:
+        reason = str(error).partition("\n")[0]
+        raise DataError(f"--date-format {quote(date_format)} cannot be used: {reason}") from None
+    # The pattern's %Y would take the year 24 at its word.
+    seconds = moments.set(moments.dt.year() < 100, None).dt.epoch("us").to_numpy() / 1e6
+    return {order: np.where(np.isnan(seconds), _seconds(fields, order, stated=True), seconds)}
+
+
+def _seconds(fields: pl.DataFrame, order: Order, *, stated: bool) -> Floats:
+    """Each date under one order. A year in front or a month's name overrules it."""
+    a, b, c = map(pl.col, "abc")
+    year_first = a.str.contains(r"^[0-9]{4}$")
+    named_first, named_second = a.str.contains("^[a-z]"), b.str.contains("^[a-z]")
+    evident = year_first | named_first | named_second
+    short = c.str.len_bytes() == 2
+    possible = year_first | short | (c.str.len_bytes() == 4)
+    if not stated:  # 1.2.10 is a version
+        padded = (a.str.len_bytes() == 2) & (b.str.len_bytes() == 2)
+        possible &= evident | ~short | padded | pl.col("gap").is_in(["/", "-"])
+    if order == "ymd":  # 24-01-31 is in use, but hardly 24/01/31
+        possible &= evident | (short & ((pl.col("gap") == "-") | stated))
+        year_first |= ~evident
+    month_first = named_first | (~evident & (order == "mdy"))
+
+    def number(text: pl.Expr) -> pl.Expr:
+        return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+    def clock(name: str) -> pl.Expr:
+        return number(pl.col(name)).fill_null(0)
+
+    year_text = pl.when(year_first).then(a).otherwise(c)
+    century = pl.when(number(year_text) < _PIVOT).then(2000).otherwise(1900)
+    month_text = pl.when(month_first).then(a).otherwise(b)
+    half = pl.col("half")
+    hour = pl.when(half.is_null()).then(clock("hour"))
+    zone = 60 * clock("zone") + clock("zone_minute")
+    parts = fields.select(
+        year=pl.when(possible).then(number(year_text) + century * (year_text.str.len_bytes() < 3)),
+        month=number(month_text).fill_null(month_text.replace_strict(_MONTHS, default=None)),
+        day=number(pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)),
+        time=3600 * hour.otherwise(clock("hour") % 12 + 12 * (half == "pm"))
+        + 60 * (clock("minute") - pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone))
+        + clock("second"),
+    )
+    year, month, day, time = (part.to_numpy().astype(np.float64) for part in parts)
+    months = np.nan_to_num(12 * (year - 1970) + month - 1).astype(np.int64).view("M8[M]")
+    start, end = (each.astype("M8[D]").view(np.int64) for each in (months, months + 1))
+    valid = (year >= 1000) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
+    return np.where(valid, (start + day - 1) * _DAY + np.round(time, 6), np.nan)

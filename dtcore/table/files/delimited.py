@@ -1,0 +1,181 @@
+"""CSV and TSV files, a block at a time.
+
+Polars splits each block. It is fast, but pads short rows and cannot say on which line it failed,
+so a block that it does not account for exactly is split again by the standard library's parser,
+which also finds the line for every message.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from dtcore.errors import DataError, quote
+from dtcore.options import Options
+from dtcore.table.files.layout import SAMPLE_ROWS, data_rows, find_header, numbered_names
+from dtcore.table.files.packing import Plain
+from dtcore.table.files.parts import Part, TableFile
+from dtcore.table.files.text import BLOCK, choose_encoding, open_text, refuse_nul
+
+_SEPARATORS = "\t;|,"  # on a tie the comma loses, for it is the one that cells often hold
+_SAMPLE_CHARACTERS = 1 << 20
+_LONGEST_CELL = 2**31 - 1
+
+
+class _Record(NamedTuple):
+    """A row's cells, the line on which it starts, and the line after its end."""
+
+    cells: list[str]
+    line: int
+    next_line: int
+
+
+class _Shape(NamedTuple):
+    """How the rows are split, and the line on which the data starts."""
+
+    separator: str
+    width: int
+    first_line: int
+
+    @property
+    def schema(self) -> pl.Schema:
+        return pl.Schema(dict.fromkeys(numbered_names(self.width), pl.String))
+
+
+def open_delimited(plain: Plain, options: Options) -> TableFile:
+    csv.field_size_limit(_LONGEST_CELL)
+    notes: list[str] = []
+    encoding = choose_encoding(plain, options.encoding, notes)
+    with open_text(plain, encoding) as file:
+        start = file.read(_SAMPLE_CHARACTERS) + file.readline()
+    refuse_nul(start, 1)
+    separator = _find_separator(start)
+    sample = _sample(start, separator)
+    if not sample:
+        list(_records(io.StringIO(start), separator, 1))  # says so if the quotes are at fault
+        raise DataError(f"{plain.title} is empty. It needs a header row, and then the data.")
+    if options.no_header:
+        names, first_line = numbered_names(len(sample[0].cells)), sample[0].line
+    else:
+        at = find_header([record.cells for record in sample])
+        names, first_line = _names(*sample[at : at + 2]), sample[at].next_line
+        if at:
+            notes.append(f"The header is on line {sample[at].line}; what is above was skipped.")
+    parts = _parts(plain, encoding, _Shape(separator, len(names), first_line))
+    return TableFile(names, data_rows(parts, names, "line", notes), "line", separator == ",", notes)
+
+
+def _sample(start: str, separator: str) -> list[_Record]:
+    """The first rows that are not blank, up to any that cannot be split."""
+    records = _records(io.StringIO(start), separator, 1)
+    sample = []
+    with suppress(DataError):
+        for record in islice((r for r in records if "".join(r.cells).strip()), SAMPLE_ROWS):
+            sample.append(record)
+    return sample
+
+
+def _find_separator(start: str) -> str:
+    """The separator that splits the most of the first rows into equally many cells."""
+
+    def fit(separator: str) -> tuple[int, int]:
+        widths = Counter(len(record.cells) for record in _sample(start, separator))
+        n_whole = widths.pop(1, 0)
+        n_alike = max(widths.values(), default=0)
+        return (n_alike, 0) if n_alike else (0, n_whole + (separator == ","))
+
+    return max([s for s in _SEPARATORS if s in start or s == ","], key=fit)
+
+
+def _names(header: _Record, first: _Record | None = None) -> list[str]:
+    """The header's cells. Either it or the rows may have a separator at the end."""
+    names = header.cells
+    if first is None or abs(len(first.cells) - len(names)) != 1:
+        return names
+    longer = max(names, first.cells, key=len)
+    return names if longer[-1].strip() else [*names, ""][: len(first.cells)]
+
+
+def _parts(plain: Plain, encoding: str, shape: _Shape) -> Iterator[Part]:
+    line = shape.first_line
+    with open_text(plain, encoding) as file:
+        for _ in range(1, line):
+            file.readline()
+        while block := file.read(BLOCK) + file.readline():
+            refuse_nul(block, line)
+            part, line = _split_quickly(block, shape, line) or _split_carefully(
+                block, file, shape, line
+            )
+            yield part
+    if line == shape.first_line:
+        yield Part(shape.schema.to_frame(), np.empty(0, np.intp))
+
+
+def _split_quickly(block: str, shape: _Shape, line: int) -> tuple[Part, int] | None:
+    """The rows and the next line; None unless each row is plainly written on one full line."""
+    separator, quoted = shape.separator, '"' in block
+    if shape.width == 1 or (
+        quoted and ' "' in block and re.search(f'(?:^|[{separator}\n]) +"', block)
+    ):
+        return None
+    data = block.encode()
+    try:
+        cells = pl.read_csv(data, has_header=False, separator=separator, schema=shape.schema)
+    except pl.exceptions.PolarsError:
+        return None
+    codes = np.frombuffer(data, np.uint8)
+    n_lines = np.count_nonzero(codes[:-1] == ord("\n")) + 1
+    n_inside = np.count_nonzero(codes == ord(separator)) - len(cells) * (shape.width - 1)
+    if quoted:
+        if np.count_nonzero(codes == ord('"')) % 2:
+            return None
+        inside = cells.select(pl.all().str.count_matches(separator, literal=True).sum())
+        n_inside -= sum(inside.row(0))
+    if n_inside or n_lines != len(cells):
+        return None
+    return Part(cells, np.arange(line, line + len(cells))), line + len(cells)
+
+
+def _split_carefully(block: str, rest: Iterable[str], shape: _Shape, line: int) -> tuple[Part, int]:
+    """The rows that start in the block, and the next line. The last row may run into the rest."""
+    lines = io.StringIO(block).readlines()
+    end, rows, places = line + len(lines), [], []
+    for record in _records(chain(lines, rest), shape.separator, line):
+        cells = record.cells or [""]
+        if len(cells) == shape.width:
+            rows.append(cells)
+            places.append(record.line)
+        elif "".join(cells).strip():
+            raise DataError(
+                f"The table has {shape.width} column{'s' * (shape.width != 1)}, but line "
+                f"{record.line} has {len(cells)}: {quote(shape.separator.join(cells))}. Every row "
+                f"needs all its cells, a cell that holds {quote(shape.separator)} needs double "
+                "quotes around it, and no remarks may stand among or below the rows."
+            )
+        if record.next_line >= end:
+            break
+    frame = pl.DataFrame(list(zip(*rows, strict=True)) or None, shape.schema, orient="col")
+    return Part(
+        frame.select(pl.all().replace("", None)), np.array(places, np.intp)
+    ), record.next_line
+
+
+def _records(lines: Iterable[str], separator: str, first_line: int) -> Iterator[_Record]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = first_line
+    try:
+        for cells in reader:
+            yield _Record(cells, line, first_line + reader.line_num)
+            line = first_line + reader.line_num
+    except csv.Error:
+        raise DataError(
+            f"The quotes in the row that starts on line {line} do not pair up. A quoted cell ends "
+            'at its closing quote, and a quote inside it is written twice ("").'
+        ) from None

@@ -1,0 +1,91 @@
+"""Where the table lies among the rows of a sheet or a delimited file."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from dtcore.errors import DataError, quote
+from dtcore.table.cells import trimmed
+from dtcore.table.files.parts import Part
+from dtcore.table.source import NUMBER_LIKE
+
+SAMPLE_ROWS = 200
+"""The rows that are looked at to find the header."""
+
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|合计|总计|合計|итого):?", re.IGNORECASE)
+
+
+def find_header(rows: Sequence[Sequence[str]]) -> int:
+    """Which of the first rows, none of them blank, names the columns. Those above are titles.
+
+    It is the first row as full as the data's, if that is all words. Otherwise some columns have
+    no name, and it is the first that is more than half as full.
+    """
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    usual = sorted(filled)[3 * (len(rows) - 1) // 4]
+    if rows[-1][0].strip():  # an index in the first column often has no name
+        filled = [n + (not row[0].strip()) for n, row in zip(filled, rows, strict=True)]
+    full = next(at for at, n in enumerate(filled) if n >= usual)
+    if not any(NUMBER_LIKE.fullmatch(cell.strip()) for cell in rows[full]):
+        return full
+    return next(at for at, n in enumerate(filled) if n > usual / 2)
+
+
+def numbered_names(width: int) -> list[str]:
+    """The columns of a table without a header."""
+    return [f"c{number}" for number in range(1, width + 1)]
+
+
+def data_rows(
+    parts: Iterator[Part], names: Sequence[str], unit: str, notes: list[str]
+) -> Iterator[Part]:
+    """The parts without their blank rows. A second header or a row of totals is refused."""
+    if len(names) == 1:  # there a blank row is a missing value
+        yield from parts
+        return
+    n_blank, held = 0, None
+    for part in parts:
+        if len(again := _rows_like(part.cells, [name.strip() for name in names])):
+            raise DataError(
+                f"The header comes again on {unit} {part.places[again[0]]}. Remove that {unit}."
+            )
+        if len(blank := _rows_like(part.cells, [""] * len(names))):
+            kept = np.delete(np.arange(len(part.places)), blank)
+            part, n_blank = Part(part.cells[kept], part.places[kept]), n_blank + len(blank)
+        if held is None or len(part.places):
+            if held is not None:
+                yield held
+            held = part
+    if held is not None:
+        _refuse_totals(held, unit)
+        if n_blank:
+            notes.append(f"Skipped {n_blank:,} blank row{'s' * (n_blank > 1)}.")
+        yield held
+
+
+def _rows_like(cells: pl.DataFrame, texts: Sequence[str]) -> pl.Series:
+    """The rows that hold just these texts. The first column usually rules out all."""
+    rows = pl.int_range(len(cells), eager=True)
+    for at, text in enumerate(texts):
+        column = cells.to_series(at)
+        column = column if len(rows) == len(cells) else column.gather(rows)
+        rows = rows.filter(trimmed(column).eq_missing(text or None))
+        if rows.is_empty():
+            break
+    return rows
+
+
+def _refuse_totals(part: Part, unit: str) -> None:
+    if part.cells.is_empty():
+        return
+    last = ["" if cell is None else str(cell).strip() for cell in part.cells.row(-1)]
+    words = [at for at, cell in enumerate(last) if cell and not NUMBER_LIKE.fullmatch(cell)]
+    if len(words) == 1 and _TOTAL.fullmatch(word := last[words[0]]):
+        is_category = (trimmed(part.cells.to_series(words[0])) == word).sum() > 1
+        if not is_category:
+            raise DataError(
+                f"The last row, on {unit} {part.places[-1]}, is marked {quote(word)}, so it sums "
+                f"up the others. Remove that {unit}."
+            )

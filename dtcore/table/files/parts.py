@@ -1,0 +1,98 @@
+"""What every format's reader gives, and the sources that are made of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from dtcore.table.cells import Style, TextColumn, shown_mark, trimmed
+from dtcore.table.columns import Column, Positions
+from dtcore.table.frames import from_series
+from dtcore.table.source import Source
+
+_HEAD_ROWS = 5_000
+_SAMPLE_ROWS = 200
+_SAMPLE_CELLS = 20_000
+
+
+class Part(NamedTuple):
+    """Some rows as the file holds them, and the number by which the user finds each."""
+
+    cells: pl.DataFrame
+    places: Positions
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """An open file.
+
+    Attributes:
+        names: As written, so maybe empty or repeated. The parts' columns are in this order.
+        parts: At least one, and all with the same types.
+        unit: What the parts' places count.
+        commas_group: As in `Style`.
+        notes: What reading decided. It may grow until the last part is read.
+    """
+
+    names: Sequence[str]
+    parts: Iterator[Part]
+    unit: str = "line"
+    commas_group: bool = True
+    notes: list[str] = field(default_factory=list)
+
+    def whole(self, date_format: str | None) -> Source:
+        """All rows for training, where each whole column shows how it is spelled."""
+        cells, places = zip(*self.parts, strict=True)
+        part = Part(pl.concat(cells), np.concatenate(places))
+        return self._source(part, self._style(part, date_format), None)
+
+    def stream(self, date_format: str | None) -> Iterator[tuple[pl.DataFrame, Source]]:
+        """Each part's cells and source. The file's first rows settle the spelling for them all."""
+        head, style, names = None, Style(), _distinct(self.names)
+        for part in self.parts:
+            if head is None or head.is_empty():
+                head, style = part.cells.head(_HEAD_ROWS), self._style(part, date_format)
+            named = part.cells.rename(dict(zip(part.cells.columns, names, strict=True)))
+            yield named, self._source(part, style, head)
+
+    def _style(self, part: Part, date_format: str | None) -> Style:
+        n_rows = min(_SAMPLE_ROWS, 1 + _SAMPLE_CELLS // max(part.cells.width, 1))
+        texts = [cells for cells in part.cells.head(n_rows) if cells.dtype == pl.String]
+        mark = shown_mark(trimmed(pl.concat(texts, rechunk=True))) if texts else None
+        return Style(mark, self.commas_group, date_format)
+
+    def _source(self, part: Part, style: Style, head: pl.DataFrame | None) -> Source:
+        names = [name.strip() for name in self.names]
+
+        def place(row: int) -> str:
+            return f"{self.unit} {part.places[row]}"
+
+        def load(at: int) -> Column:
+            cells = part.cells.to_series(at)
+            if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+                return from_series(names[at], cells).placed(place)
+            return TextColumn(
+                names[at],
+                None,
+                trimmed(cells),
+                style,
+                head=None if head is None else head.to_series(at),
+                nominal=cells.dtype != pl.String,
+                place=place,
+            )
+
+        return Source(names, len(part.places), load, typed=False, notes=self.notes)
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """The names, with the column's number after any that an earlier column has."""
+    taken, distinct = set(names), dict[str, None]()
+    for number, name in enumerate(names, 1):
+        if name in distinct:
+            while name in taken:
+                name = f"{name}_{number}"
+        distinct[name] = None
+        taken.add(name)
+    return list(distinct)

@@ -1,0 +1,64 @@
+"""A file's bytes as text."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import TextIO
+
+import charset_normalizer
+
+from dtcore.errors import DataError
+from dtcore.table.files.packing import Plain
+
+BLOCK = 1 << 22
+"""The characters that a reader takes at once. Its memory is a multiple of this."""
+
+_SAMPLE_BYTES = 1 << 16
+# What spreadsheets save. Among all code pages, a few accents would fit a dozen equally well.
+_USUAL = [
+    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
+    *("cp1252", "cp1251", "gb18030", "cp950", "cp932", "cp949"),
+]
+_ADVICE = "Name its encoding with --encoding, or save it as CSV in UTF-8."
+
+
+def choose_encoding(plain: Plain, given: str | None, notes: list[str]) -> str:
+    """The encoding that the user named, or else the one that charset-normalizer finds."""
+    if given is not None:
+        return given
+    match = charset_normalizer.from_bytes(
+        _sample(plain), cp_isolation=_USUAL, threshold=1, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise DataError(f"{plain.title} is not text in a usual encoding. {_ADVICE}")
+    if not match.encoding.startswith("utf"):
+        notes.append(f"Read the text as {match.encoding}. If names look wrong, give --encoding.")
+    return match.encoding
+
+
+@contextmanager
+def open_text(plain: Plain, encoding: str) -> Iterator[TextIO]:
+    """The text after any byte-order mark, with every line ending in a line feed."""
+    try:
+        with plain.path.open(encoding=encoding) as file:
+            if file.read(1) != "\ufeff":
+                file.seek(0)
+            yield file
+    except UnicodeError:
+        raise DataError(f"{plain.title} is not all text in {encoding}. {_ADVICE}") from None
+
+
+def refuse_nul(text: str, first_line: int) -> None:
+    if (at := text.find("\0")) >= 0:
+        line = first_line + text.count("\n", 0, at)
+        raise DataError(f"Line {line} holds a NUL character, so the file is not text. {_ADVICE}")
+
+
+def _sample(plain: Plain) -> bytes:
+    """Whole lines from the first stretch of the file that is more than ASCII, or from its start."""
+    with plain.path.open("rb") as file:
+        stretches = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(BLOCK), b"")
+        first = next(stretches)
+        if b"\0" in first:  # a wide encoding, whose line feed may have been cut in two
+            return first + file.read(-len(first) % 4)
+        return next((s for s in chain([first], stretches) if not s.isascii()), first)

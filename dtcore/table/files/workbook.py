@@ -1,0 +1,84 @@
+"""Excel and OpenDocument workbooks. A formula is read as the value that was saved with it."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from dtcore.errors import DataError, quote
+from dtcore.options import Options
+from dtcore.table.files.layout import SAMPLE_ROWS, data_rows, find_header, numbered_names
+from dtcore.table.files.packing import Plain
+from dtcore.table.files.parts import Part, TableFile
+from dtcore.table.files.values import as_series, as_text, type_of
+from dtcore.table.source import listed
+
+_Rows = dict[int, list[Any]]
+"""The rows that are not blank, by their number in the sheet. An empty cell is None."""
+
+
+def open_workbook(plain: Plain, options: Options) -> TableFile:
+    try:
+        with plain.path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        sheet, rows = _choose_sheet(book, options.sheet)
+    except CalamineError as error:
+        raise DataError(
+            f"Cannot read {plain.title} as a workbook: {error}. Save it again, without a password."
+        ) from None
+    if not rows:
+        raise DataError(f"The sheet {quote(sheet)} is empty. Choose another with --sheet.")
+    notes = []
+    if options.sheet is None and len(book.sheet_names) > 1:
+        others = listed([name for name in book.sheet_names if name != sheet])
+        notes.append(f"Read the sheet {quote(sheet)}. --sheet chooses another: {others}.")
+
+    places = list(rows)
+    names = numbered_names(len(rows[places[0]]))
+    if not options.no_header:
+        sample = [["" if v is None else as_text(v) for v in rows[n]] for n in places[:SAMPLE_ROWS]]
+        at = find_header(sample)
+        if at:
+            notes.append(f"The header is on row {places[at]}; what is above was skipped.")
+        names, places = sample[at], places[at + 1 :]
+    columns = ([rows[place][at] for place in places] for at in range(len(names)))
+    cells = pl.DataFrame(
+        as_series(str(at), values, set(map(type_of, values))) for at, values in enumerate(columns)
+    )
+    parts = data_rows(iter([Part(cells, np.array(places, np.intp))]), names, "row", notes)
+    return TableFile(names, parts, "row", notes=notes)
+
+
+def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[str, _Rows]:
+    """The sheet with that name or number, or else the first visible one with a table."""
+    names = book.sheet_names
+    if wanted is not None:
+        known = {str(number): name for number, name in enumerate(names, 1)}
+        known |= {name.strip().casefold(): name for name in names}
+        if (name := known.get(wanted.strip().casefold())) is None:
+            raise DataError(f"There is no --sheet {quote(wanted)}. The sheets are {listed(names)}.")
+        return name, _rows(book, name)
+    for sheet in book.sheets_metadata:
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
+            rows = _rows(book, sheet.name)
+            if sum(len(row) - row.count(None) > 1 for row in rows.values()) > 1:
+                return sheet.name, rows
+    return names[0], _rows(book, names[0])
+
+
+def _rows(book: CalamineWorkbook, name: str) -> _Rows:
+    sheet = book.get_sheet_by_name(name)
+    first, _ = sheet.start or (0, 0)
+    return {
+        number: list(map(_value, row))
+        for number, row in enumerate(sheet.to_python(), first + 1)
+        if any(not isinstance(cell, str) or cell.strip() for cell in row)
+    }
+
+
+def _value(cell: Any) -> Any:
+    """A workbook keeps every number as a float, and an empty cell as text."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return int(cell)
+    return None if cell == "" else cell
