@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 from dtcore.model import walk
@@ -34,6 +35,23 @@ def kernel(function: F) -> F:
         return cast(F, numba.njit(nogil=True, cache=folder is not None, **_FLAGS)(function))
     finally:
         config.CACHE_DIR = usual
+
+
+def scalar_kernel(function: F) -> F:
+    """A kernel whose loops, with its callees', are mostly too short to gain by vectorising."""
+    dispatcher: Any = kernel(function)
+    config: Any = numba.config
+
+    def compile_scalar(signature: Any) -> Any:
+        with global_compiler_lock:
+            usual, config.LOOP_VECTORIZE = config.LOOP_VECTORIZE, False
+            try:
+                return type(dispatcher).compile(dispatcher, signature)
+            finally:
+                config.LOOP_VECTORIZE = usual
+
+    dispatcher.compile = compile_scalar
+    return cast(F, dispatcher)
 
 
 def step(function: F) -> F:

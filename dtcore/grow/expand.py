@@ -16,7 +16,7 @@ from dtcore.grow.search import NO_FEATURE, choose_split, first_best
 from dtcore.grow.state import Node, Offers, Pool, Targets, Work
 from dtcore.grow.surrogates import add_surrogates
 from dtcore.grow.tally import clear_tallies
-from dtcore.jit import inline, kernel
+from dtcore.jit import inline, scalar_kernel
 from dtcore.model.nodes import BLEND, TIE, Indices, Nodes, Stats
 from dtcore.model.walk import UNDECIDED
 
@@ -32,7 +32,7 @@ class Shoot(NamedTuple):
     branch: Indices
 
 
-@kernel
+@scalar_kernel
 def expand(
     columns: Columns,
     rules: Rules,

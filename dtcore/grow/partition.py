@@ -92,17 +92,22 @@ def halve(pool: Pool, node: Node, work: Work, unit: bool, keep_order: bool) -> N
 @inline
 def _sift(entries: Entries, moved: Rows, left: Entries, right: Entries) -> None:
     """Deal entries to two sides, by the low bit of `moved`. `left` may be `entries` itself."""
-    n_right = 0
-    unseen = 0  # a bit for each side that has not yet had an entry with the current value
-    for at in range(len(entries)):
-        entry = int(entries[at])
+    at = n_right = side = 0
+    while at < len(entries) and entries[np.uint32(at)] & NEW_VALUE:  # up to the first tie or gap
+        move = int(moved[entries[np.uint32(at)] >> SHIFT])
+        side = move & 1
+        left[np.uint32(at - n_right)] = right[np.uint32(n_right)] = move | NEW_VALUE
+        at, n_right = at + 1, n_right + side
+    unseen = 2 - side  # a bit for each side that has not yet had an entry with the current value
+    while at < len(entries):
+        entry = int(entries[np.uint32(at)])
         move = int(moved[entry >> SHIFT])
         side = move & 1
         unseen |= 3 * (entry & NEW_VALUE)
         dealt = move - side | entry & NO_VALUE | unseen >> side & NEW_VALUE
         unseen &= 2 - side
         left[np.uint32(at - n_right)] = right[np.uint32(n_right)] = dealt
-        n_right += side
+        at, n_right = at + 1, n_right + side
 
 
 @kernel

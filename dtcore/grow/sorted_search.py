@@ -75,7 +75,10 @@ def search_sorted(
     entries, gaps = column
     known = node.total - sum_over(gaps, node.weight)
     least = least_side(rules, targets, node, known)
-    first, last = allowed_cuts(entries, node.weight, rules.min_leaf_rows, least)
+    if targets.unit and least <= 1:
+        first, last = rules.min_leaf_rows, len(entries) - rules.min_leaf_rows
+    else:
+        first, last = allowed_cuts(entries, node.weight, rules.min_leaf_rows, least)
     threshold = 0.0
     if rules.random_splits and first <= last:
         threshold, cut = _random_cut(columns, node, feature, entries)
@@ -168,7 +171,7 @@ def _sweep_residuals(
     """
     best, best_gain, factor = 0, 0.0, scale * known
     left = sum_over(cuts.entries[: cuts.first], work.residual)
-    left_weight = sum_over(cuts.entries[: cuts.first], weight)
+    left_weight = float(cuts.first) if unit else sum_over(cuts.entries[: cuts.first], weight)
     entries, bar = cuts.entries[cuts.first : cuts.last + 1], cuts.floor / factor
     for at in range(len(entries)):
         excess, divisor = left - mean * left_weight, left_weight * (known - left_weight)

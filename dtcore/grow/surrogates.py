@@ -28,14 +28,16 @@ def add_surrogates(
     columns: Columns, pool: Pool, node: Node, work: Work, offers: Offers, nodes: Nodes, at: int
 ) -> None:
     """Append the surrogates of node `at`, whose split filled `work.side` and `branch_weight`."""
-    n_idle = 0
+    n_idle, lightest = 0, np.inf
     for item in range(len(node.rows)):
         side = work.side[item]
         work.vote[item] = 0.0 if side < 0 else node.weight[item] * (1 - 2 * side)
         n_idle += side < 0
-    if len(node.rows) - n_idle < 2 * _MIN_SIDE:
+        lightest = min(lightest, node.weight[item])
+    left, right, n_voting = work.branch_weight[0], work.branch_weight[1], len(node.rows) - n_idle
+    # A surrogate that sends a lone row its way must send another there wrongly, and gains nothing.
+    if n_voting < 2 * _MIN_SIDE or min(left, right) <= lightest:
         return
-    left, right = work.branch_weight[0], work.branch_weight[1]
     total, majority = left + right, max(left, right)
     bar = majority + max(TIE * (total - majority), 1e-14 * total)
 
