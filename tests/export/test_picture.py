@@ -142,7 +142,12 @@ def test_names_stay_text_in_svg_and_mermaid(word):
     label = re.search(r'^  n1\("(.*)"\)$', Model(awkward(word)).export("mermaid"), re.M)[1]
     answer = re.search("<b>(.*)</b>", label)[1]
     assert not set(re.sub(r"#\d+;", "", answer)) & set('<>&"#;`*\\{')
-    assert html.unescape(answer.replace("#", "&#")) == word
+    assert html.unescape(answer.replace("#", "&#")).replace("\N{WORD JOINER}", "") == word
+
+
+@pytest.mark.parametrize("word", ["$$", "fa:fa-car", r"C:\new"])
+def test_mermaid_finds_no_formula_icon_or_line_break_behind_the_entities(word):
+    assert word not in html.unescape(Model(awkward(word)).export("mermaid").replace("#", "&#"))
 
 
 def test_what_xml_cannot_hold_is_escaped():

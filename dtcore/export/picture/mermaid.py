@@ -7,7 +7,11 @@ from dtcore.export.picture.content import Picture
 from dtcore.export.picture.lettering import INK, Line
 
 # A label is read as Mermaid, as Markdown and as HTML, so all but harmless signs become entities.
-_SYNTAX = re.compile(r"[^\w ,%()≤±….=-]|[_ﬂ]|\.(?=[^\d ])")
+# So does the start of what would be a Markdown list.
+_SYNTAX = re.compile(r"[^\w ,%()≤±….=-]|_|\.(?=[^\d ])|^-|^\d(?=\d*[.)] )")
+# Mermaid finds formulas, icons, line breaks and its own placeholders even behind entities.
+# An invisible word joiner parts them.
+_MARKUP = re.compile(r"\$(?=\$)|:(?=fa-)|\\(?=n)|ﬂ(?=°)|¶(?=ß)")
 
 
 def as_mermaid(picture: Picture) -> str:
@@ -27,11 +31,11 @@ def as_mermaid(picture: Picture) -> str:
 
 
 def _node(name: str, lines: list[Line], fill: str, stroke: str) -> list[str]:
-    # Behind a tag, "1. " or "- " cannot open a Markdown list.
-    label = f"<span>{'<br/>'.join(map(_text, lines))}</span>"
+    label = "<br/>".join(map(_text, lines))
     return [f'  {name}("{label}")', f"  style {name} fill:{fill},color:{INK},{stroke}"]
 
 
 def _text(line: Line) -> str:
-    text = _SYNTAX.sub(lambda found: f"#{ord(found[0])};", line.text)
+    text = _MARKUP.sub("\\g<0>\N{WORD JOINER}", line.text) or "\N{NO-BREAK SPACE}"
+    text = _SYNTAX.sub(lambda found: f"#{ord(found[0])};", text)
     return f"<b>{text}</b>" if line.bold else text
