@@ -93,7 +93,8 @@ def halve(pool: Pool, node: Node, work: Work, unit: bool, keep_order: bool) -> N
 def _sift(entries: Entries, moved: Rows, left: Entries, right: Entries) -> None:
     """Deal entries to two sides, by the low bit of `moved`. `left` may be `entries` itself."""
     at = n_right = side = 0
-    while at < len(entries) and entries[np.uint32(at)] & NEW_VALUE:  # up to the first tie or gap
+    # Up to the first tie or gap, every entry keeps its flags.
+    while at < len(entries) and entries[np.uint32(at)] & (NEW_VALUE | NO_VALUE) == NEW_VALUE:
         move = int(moved[entries[np.uint32(at)] >> SHIFT])
         side = move & 1
         left[np.uint32(at - n_right)] = right[np.uint32(n_right)] = move | NEW_VALUE
