@@ -87,6 +87,11 @@ def _check_magnitudes(table: Table) -> None:
             f"±{scoring.LARGEST_TARGET:g}. Rescale it, or remove the rows in which it stands for "
             "a missing value."
         )
+    if 0 < np.abs(table.y).max() < 1 / scoring.LARGEST_TARGET:
+        raise DataError(
+            f"The target {quote(table.target.name)} lies wholly within "
+            f"±{1 / scoring.LARGEST_TARGET:g}, where its squares vanish. Rescale it."
+        )
     if not _WEIGHT_RANGE[0] <= table.weight.max() <= _WEIGHT_RANGE[1]:
         raise DataError(
             f"The largest weight is {table.weight.max():g}, and must lie between "

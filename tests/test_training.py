@@ -62,6 +62,7 @@ def test_a_wrong_option_is_named(options, message):
         dtcore.train(random_table(0), "y", **options)
 
 
-def test_a_target_too_large_to_square_is_refused():
+@pytest.mark.parametrize("y", [[0.5, 1e300], [1e-200, 3e-200]])
+def test_a_target_that_cannot_be_squared_is_refused(y):
     with pytest.raises(dtcore.DataError, match="Rescale"):
-        dtcore.train({"x": [1, 2], "y": [0.5, 1e300]}, "y")
+        dtcore.train({"x": [1, 2], "y": y}, "y")

@@ -39,7 +39,7 @@ _RULE_LEAVES, _RULE_ROWS, _OBVIOUS_LEAVES = 32, 3, 4
 
 # Chosen on public tables with `benchmarks/accuracy.py`; the scores are flat around them.
 _CLASS_PRICE, _CLASS_GROWTH = 0.28, 0.005
-_NUMBER_PRICE, _NUMBER_GROWTH = 1.2, 0.016
+_NUMBER_PRICE, _NUMBER_GROWTH = 1.2, 0.018
 
 _LEVEL_PRICE = 0.5
 """Placing one of many categories fits about as much noise as this part of a leaf does."""

@@ -17,7 +17,7 @@ _JITTER = 0.4
 _MADE_UP_WEIGHT = 3
 """The made-up rows weigh at most this many times as much as the real rows that they come from."""
 _LEAST_SHARE = 0.04
-_MOST_CELLS = 20_000_000
+_MOST_CELLS = 8_000_000
 _BLOCK = 1 << 11
 
 

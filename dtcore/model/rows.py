@@ -53,7 +53,8 @@ class _Column:
 
     def __init__(self, feature: Feature, tested: bool) -> None:
         self.feature = feature
-        self.expects_value = tested and not feature.n_missing
+        # Of an imported tree's training nothing is known, not even a typical value.
+        self.expects_value = tested and not feature.n_missing and feature.typical is not None
 
     def read(self, sent: object, row: Row, reject_unseen: bool) -> tuple[float, Label | None]:
         """The value and how it is shown. Problems and warnings are added to `row`."""

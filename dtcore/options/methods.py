@@ -69,11 +69,9 @@ def _check_regression(options: Options) -> None:
 
 
 def _criterion(options: Options, classify: bool) -> str:
-    if options.algorithm == "auto":
-        return "squared_error"
     suitable: tuple[str, ...] = _CLASS_CRITERIA if classify else _NUMBER_CRITERIA
     if options.criterion is None:
-        return suitable[0] if options.algorithm == "cart" else "entropy"
+        return suitable[0] if options.algorithm in ("auto", "cart") else "entropy"
     if options.criterion not in suitable:
         raise OptionError(
             f"--criterion {options.criterion} does not suit the target. "
