@@ -11,8 +11,6 @@ from dtcore.model.nodes import BLEND, ROOT, TIE, children
 from dtcore.model.tree import Tree
 from dtcore.model.walk import STAY
 
-MOST_ENDS = 1500
-"""Each node that can answer is a column of a subquery, and PostgreSQL allows 1,664."""
 MOST_CLASSES = 100
 """Each class is compared with every other."""
 DEEPEST = 60
@@ -28,8 +26,9 @@ def blended_class(tree: Tree, conditions: Conditions, sql: Dialect) -> str:
     if len(tree.classes) > MOST_CLASSES or tree.depth > DEEPEST:
         raise _refusal(f"a blend is limited to {MOST_CLASSES} classes and a depth of {DEEPEST}")
     ends = _end_weights(tree, conditions, sql)
-    if len(ends) > MOST_ENDS:
-        raise _refusal(f"a blend is limited to {MOST_ENDS:,} leaves, and it has {len(ends):,}")
+    if len(ends) > sql.most_blended:
+        limit = f"{sql.most_blended:,} leaves for {sql.title}"
+        raise _refusal(f"a blend is limited to {limit}, and it has {len(ends):,}")
 
     weights, odds = _free_name("weights", tree), _free_name("odds", tree)
     names = {node: f"{weights}{node}" for node in ends}

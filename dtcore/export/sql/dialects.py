@@ -22,6 +22,7 @@ class Dialect(ABC):
     name_quote = '"'
     text_type = "TEXT"
     true, false = "TRUE", "FALSE"
+    most_blended = 1500  # each leaf of a blend is a column, and PostgreSQL allows 1,664
 
     def name(self, name: str) -> str:
         mark = self.name_quote
@@ -210,6 +211,7 @@ class Spark(Dialect):
     )
     name_quote = "`"
     text_type = "STRING"
+    most_blended = 100  # on several hundred, a driver with the default memory stalls
 
     def name(self, name: str) -> str:
         if re.search(r"\$\{\S+\}", name):

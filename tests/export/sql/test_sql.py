@@ -238,6 +238,7 @@ def test_what_cannot_be_exact_is_refused_with_the_way_out():
     for tree, dialect, way_out in [
         (build(deep, [numeric("x")], trees.boolean("y")), "sqlite", "--algorithm auto"),
         (trees.random_tree(0, style="c45", task="regression"), "duckdb", "--algorithm auto"),
+        (trees.random_tree(0, 150, style="c45", task="classification"), "spark", "100 leaves"),
         (twins, "sqlite", "Rename"),
         (stump(numeric("${x}"), 1.0), "spark", "Rename"),
         (stump(categorical("c", "a", "\0"), [["a"], ["\0"]]), "postgres", "Remove"),
