@@ -37,18 +37,23 @@ class Style(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TextColumn(Column):
-    """The cells of a file, without their outer spaces. An empty cell is null.
+    """The cells of a file.
 
     Attributes:
+        written: As in the file. Trimming every one is slow, so the usual readings avoid it.
         head: If these are only some of the file's rows, the column's first cells. Those then
             settle the spelling, so that no row is read differently for the company it keeps.
         nominal: The file declares the cells to be categories.
     """
 
-    cells: pl.Series
+    written: pl.Series
     style: Style
     head: pl.Series | None = field(default=None, kw_only=True)
     nominal: bool = field(default=False, kw_only=True)
+
+    @cached_property
+    def cells(self) -> pl.Series:
+        return trimmed(self.written)
 
     def numbers(self, mark: Mark | None = None) -> Numbers:
         if self.head is None:
@@ -68,7 +73,7 @@ class TextColumn(Column):
         tokens = list(filter(feature.means_missing, texts.filter(likely)))
         if not tokens:
             return self
-        return replace(self, cells=self.cells.set(self.cells.is_in(tokens), None))
+        return replace(self, written=self.cells.set(self.cells.is_in(tokens), None))
 
     def labels(self) -> Labels:
         return self._labels
@@ -92,7 +97,7 @@ class TextColumn(Column):
         return n_dates, len(cells) - n_dates
 
     def _select(self, rows: Positions) -> Self:
-        return replace(self, cells=self.cells.gather(rows))
+        return replace(self, written=self.written.gather(rows))
 
     @cached_property
     def _numbers(self) -> Numbers:
@@ -100,7 +105,9 @@ class TextColumn(Column):
 
     @cached_property
     def _labels(self) -> Labels:
-        return code_texts(self.cells)
+        written = self.written.unique().drop_nulls()
+        distinct, codes = code_texts(trimmed(written))
+        return Labels(distinct, np.append(codes, NO_LABEL)[_codes(self.written, written)])
 
 
 def trimmed(cells: pl.Series) -> pl.Series:
@@ -112,13 +119,17 @@ def trimmed(cells: pl.Series) -> pl.Series:
 def code_texts(texts: pl.Series) -> Labels:
     """A series of strings as labels."""
     distinct = texts.unique().drop_nulls().sort()
+    return Labels(distinct.to_list(), _codes(texts, distinct))
+
+
+def _codes(texts: pl.Series, distinct: pl.Series) -> Positions:
     codes = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(NO_LABEL)
-    return Labels(distinct.to_list(), codes.to_numpy().astype(np.intp, copy=False))
+    return codes.to_numpy().astype(np.intp, copy=False)
 
 
 def parse_texts(name: str, texts: list[str], mark: Mark | None) -> Numbers:
     """Python strings as numbers, by the same rules as the cells of a file."""
-    column = TextColumn(name, None, trimmed(pl.Series(texts, dtype=pl.String)), Style(mark))
+    column = TextColumn(name, None, pl.Series(texts, dtype=pl.String), Style(mark))
     return column.numbers()
 
 
@@ -134,14 +145,16 @@ def shown_mark(cells: pl.Series) -> Mark | None:
 
 def _parse(column: TextColumn, style: Style, *, settled: bool) -> Numbers:
     """The numbers. Unless the style's mark is `settled`, the cells may show another."""
-    cells, mark = column.cells, style.mark
-    values = cells.cast(pl.Float64, strict=False).to_numpy()
-    failed = np.isnan(values)
-    if mark != "," and np.count_nonzero(failed) == cells.null_count():
+    mark = style.mark
+    values = _read_plain(column.written, mark or ".")
+    if np.count_nonzero(np.isnan(values)) == column.written.null_count():
         return Numbers(values, mark=mark)
+    cells = column.cells
+    values = _read_plain(cells, mark or ".")
+    failed = np.isnan(values)
     others = cells.filter(failed).drop_nulls().unique()
     tokens = tuple(sorted(others.filter(others.str.to_lowercase().is_in(MISSING))))
-    if mark == "," or others.str.contains(r"\d").any():
+    if others.str.contains(r"\d").any():
         values, mark = _read_dressed(column, style, settled)
     known = (cells.is_not_null() & ~cells.is_in(tokens)).to_numpy()
     return Numbers(values, np.flatnonzero(known & np.isnan(values)), mark, tokens)
@@ -170,6 +183,20 @@ def _read_dressed(
 
 
 def _read(cells: pl.Series, mark: Mark) -> np.ndarray:
+    """The number that each cell spells under a decimal mark, or NaN."""
+    values = _read_plain(cells, mark).copy()
+    if (failed := np.isnan(values)).any():
+        values[failed] = _undress(cells.filter(failed), mark)
+    return values
+
+
+def _read_plain(cells: pl.Series, mark: Mark) -> np.ndarray:
+    if mark == ",":
+        cells = cells.str.replace_many([".", ","], [",", "."])
+    return cells.cast(pl.Float64, strict=False).to_numpy()
+
+
+def _undress(cells: pl.Series, mark: Mark) -> np.ndarray:
     """Numbers with quotes, currency signs, thousands separators or a percent sign; else NaN."""
     bare = (
         pl.col("cell")

@@ -86,6 +86,8 @@ def _readings(texts: pl.Series, date_format: str | None) -> dict[Order, Floats]:
     """The seconds under each order that `date_format` allows. NaN where there is no date."""
     fields = texts.str.to_lowercase().str.extract_groups(_DATE).struct.unnest()
     if date_format is None:
+        if (fields["a"].str.len_bytes() > 2).all():  # a year or a month's name leads every date
+            return dict.fromkeys(_ORDERS, _seconds(fields, "ymd", stated=False))
         return {order: _seconds(fields, order, stated=False) for order in _ORDERS}
     if date_format in _ORDERS:
         return {date_format: _seconds(fields, date_format, stated=True)}

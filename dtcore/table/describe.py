@@ -81,6 +81,18 @@ def with_statistics(feature: Feature, column: Column, values: Floats) -> Feature
     )
 
 
+def near_twins(feature: Feature) -> str | None:
+    """A warning if two categories differ only by punctuation at the end, as a slip leaves."""
+    texts = {fold(label): label for label in feature.categories if isinstance(label, str)}
+    for folded, text in texts.items():
+        if (bare := folded.rstrip(".,;:!。")) != folded and bare in texts:
+            return (
+                f"Warning: in column {quote(feature.name)}, {quote(text)} and {quote(texts[bare])} "
+                "are two categories. If they mean the same, correct the cells."
+            )
+    return None
+
+
 def _as_numbers(column: Column, labels: list[Label]) -> tuple[Label, ...]:
     """The labels as integers or else as floats; nothing if that would misname or merge any."""
     numbers: set[int | float] = set()

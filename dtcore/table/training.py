@@ -10,7 +10,7 @@ from dtcore.errors import DataError
 from dtcore.model.features import Feature, Kind
 from dtcore.options import Options
 from dtcore.table.columns import Column, Positions
-from dtcore.table.describe import declare, define, with_statistics
+from dtcore.table.describe import declare, define, near_twins, with_statistics
 from dtcore.table.encode import encode
 from dtcore.table.kinds import choose_kind
 from dtcore.table.opening import open_whole
@@ -54,6 +54,7 @@ def read_training(data: Any, target: str, options: Options) -> Table:
     notes += [
         f"Read {listed(tokens)} as missing in {listed(at)}." for tokens, at in missing.items()
     ]
+    notes += filter(None, map(near_twins, (outcome.target, *features)))
     return Table(tuple(features), outcome.target, values, outcome.y, outcome.weight, ignored, notes)
 
 
@@ -75,7 +76,8 @@ def _choose_columns(
             ignored.append({"name": name, "reason": "asked to ignore"})
             continue
         if not name.strip():
-            ignored.append({"name": f"column {at + 1}", "reason": "no name"})
+            if source.load(at).labels().counts():  # or else it is just a separator too many
+                ignored.append({"name": f"column {at + 1}", "reason": "no name"})
             continue
         source.find(name)  # refuses a name that two columns share
         whole, blank = declare(source.load(at), roles.tokens[at], keep_case)

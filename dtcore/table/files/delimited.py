@@ -83,13 +83,17 @@ def _sample(start: str, separator: str) -> list[_Record]:
 
 
 def _find_separator(start: str) -> str:
-    """The separator that splits the most of the first rows into equally many cells."""
+    """The separator that splits the most of the first lines into rows of equally many cells."""
 
-    def fit(separator: str) -> tuple[int, int]:
-        widths = Counter(len(record.cells) for record in _sample(start, separator))
-        n_whole = widths.pop(1, 0)
-        n_alike = max(widths.values(), default=0)
-        return (n_alike, 0) if n_alike else (0, n_whole + (separator == ","))
+    def fit(separator: str) -> tuple[int, bool]:
+        sample, n_lines = _sample(start, separator), Counter[int]()
+        for record in sample:
+            if len(record.cells) > 1:
+                n_lines[len(record.cells)] += record.next_line - record.line
+        if not n_lines:
+            return 0, separator == ","
+        [(width, n_alike)] = n_lines.most_common(1)
+        return n_alike, len(sample[0].cells) == width
 
     return max([s for s in _SEPARATORS if s in start or s == ","], key=fit)
 
@@ -121,9 +125,7 @@ def _parts(plain: Plain, encoding: str, shape: _Shape) -> Iterator[Part]:
 def _split_quickly(block: str, shape: _Shape, line: int) -> tuple[Part, int] | None:
     """The rows and the next line; None unless each row is plainly written on one full line."""
     separator, quoted = shape.separator, '"' in block
-    if shape.width == 1 or (
-        quoted and ' "' in block and re.search(f'(?:^|[{separator}\n]) +"', block)
-    ):
+    if shape.width == 1 or _pads_quotes(block, separator):
         return None
     data = block.encode()
     try:
@@ -167,13 +169,30 @@ def _split_carefully(block: str, rest: Iterable[str], shape: _Shape, line: int) 
     ), record.next_line
 
 
+def _pads_quotes(text: str, separator: str) -> bool:
+    """Whether spaces come before some cell's opening quote."""
+    return ' "' in text and re.search(f'(?:^|[{separator}\n]) +"', text) is not None
+
+
 def _records(lines: Iterable[str], separator: str, first_line: int) -> Iterator[_Record]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    taken: list[str] = []
+
+    def take() -> Iterator[str]:
+        for text in lines:
+            taken.append(text)
+            yield text
+
     line = first_line
     try:
-        for cells in reader:
-            yield _Record(cells, line, first_line + reader.line_num)
-            line = first_line + reader.line_num
+        for cells in csv.reader(take(), delimiter=separator, skipinitialspace=True, strict=True):
+            row = "".join(taken)
+            # Leading spaces are kept, as Polars keeps them, unless they would hide a quote.
+            has_spaces = row.startswith(" ") or f"{separator} " in row
+            if has_spaces and not _pads_quotes(row, separator):
+                cells = next(csv.reader(taken, delimiter=separator))
+            yield _Record(cells, line, line + len(taken))
+            line += len(taken)
+            taken.clear()
     except csv.Error:
         raise DataError(
             f"The quotes in the row that starts on line {line} do not pair up. A quoted cell ends "

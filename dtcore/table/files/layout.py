@@ -24,7 +24,7 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     no name, and it is the first that is more than half as full.
     """
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    usual = sorted(filled)[3 * (len(rows) - 1) // 4]
+    usual = sorted(filled)[3 * len(rows) // 4]
     if rows[-1][0].strip():  # an index in the first column often has no name
         filled = [n + (not row[0].strip()) for n, row in zip(filled, rows, strict=True)]
     full = next(at for at, n in enumerate(filled) if n >= usual)

@@ -76,7 +76,7 @@ class TableFile:
             return TextColumn(
                 names[at],
                 None,
-                trimmed(cells),
+                cells.cast(pl.String),
                 style,
                 head=None if head is None else head.to_series(at),
                 nominal=cells.dtype != pl.String,

@@ -26,10 +26,13 @@ def choose_encoding(plain: Plain, given: str | None, notes: list[str]) -> str:
     """The encoding that the user named, or else the one that charset-normalizer finds."""
     if given is not None:
         return given
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         _sample(plain), cp_isolation=_USUAL, threshold=1, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    )
+    # It ranks by likeness to prose, which names and codes lack. No bytes fit UTF-8 by chance.
+    if any("utf_8" in match.could_be_from_charset for match in matches):
+        return "utf_8"
+    if (match := matches.best()) is None:
         raise DataError(f"{plain.title} is not text in a usual encoding. {_ADVICE}")
     if not match.encoding.startswith("utf"):
         notes.append(f"Read the text as {match.encoding}. If names look wrong, give --encoding.")
@@ -55,10 +58,11 @@ def refuse_nul(text: str, first_line: int) -> None:
 
 
 def _sample(plain: Plain) -> bytes:
-    """Whole lines from the first stretch of the file that is more than ASCII, or from its start."""
+    """The first lines that are more than ASCII, for only those tell; or else the file's start."""
     with plain.path.open("rb") as file:
         stretches = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(BLOCK), b"")
         first = next(stretches)
         if b"\0" in first:  # a wide encoding, whose line feed may have been cut in two
             return first + file.read(-len(first) % 4)
-        return next((s for s in chain([first], stretches) if not s.isascii()), first)
+        lines = (s.splitlines(True) for s in chain([first], stretches) if not s.isascii())
+        return b"".join(line for line in next(lines, []) if not line.isascii()) or first

@@ -68,7 +68,7 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[str, _Row
 
 
 def _rows(book: CalamineWorkbook, name: str) -> _Rows:
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     first, _ = sheet.start or (0, 0)
     return {
         number: list(map(_value, row))

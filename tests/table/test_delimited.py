@@ -9,29 +9,9 @@ from dtcore import DataError
 from dtcore.options import Options
 from dtcore.table import read_rows, read_training
 from dtcore.table.opening import open_whole
+from tests.table.reading import decoded, one_column
 
 CLEAN = "size,colour,y\n1.5,red,a\n2,,b\n,blue,a\n"
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(content):
-        path = tmp_path / "table.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save
-
-
-def decoded(table):
-    return [
-        [None if value != value else feature.decode(value) for value in values]
-        for feature, values in zip(table.features, table.values.tolist(), strict=True)
-    ]
-
-
-def one_column(cells, separator=","):
-    return f"x{separator}y\n" + "".join(f'"{cell}"{separator}a\n' for cell in cells)
 
 
 @given(
@@ -129,9 +109,37 @@ def test_the_training_file_settles_a_later_files_decimal_mark(saved):
 
 def test_a_target_of_numbers_and_a_letter_can_be_declared_classes(saved):
     path = saved("x,y\n" + "1,3\n" * 30 + "2,U\n")
-    with pytest.raises(DataError, match="line 32 holds 'U'"):
+    with pytest.raises(DataError, match=r"line 32 holds 'U'.*--task classification"):
         read_training(path, "y", Options())
     assert read_training(path, "y", Options(task="classification")).target.categories == ("3", "U")
+
+
+def test_a_word_that_comes_often_among_numbered_classes_is_a_class(saved):
+    text = "x,y\n" + "1,3\n" * 300 + "2,U\n" * 10
+    assert read_training(saved(text), "y", Options()).target.categories == ("3", "U")
+    with pytest.raises(DataError, match="line 312 holds 'I'"):
+        read_training(saved(text + "1,I\n"), "y", Options())
+
+
+def test_a_stray_full_stop_is_pointed_out(saved):
+    (note,) = read_training(saved("x,y\n1,good\n2,good.\n"), "y", Options()).notes
+    assert "'good.' and 'good' are two categories" in note
+
+
+def test_declared_tokens_are_missing_in_training_later_files_frames_and_payloads(saved):
+    path = saved("x;c;code;y\n0,5;a;1;u\n-200,0;Unknown;9.0;v\n-;b;9;u\n9;-200;2;v\n1;a;1;-200\n")
+    missing = ["-200", "X=-", "c=unknown", "code=9"]
+    table = read_training(path, "y", Options.of({"missing": missing, "categorical": "code"}))
+    assert decoded(table) == [[0.5, None, None, 9], ["a", None, "b", None], [1, None, None, 2]]
+    assert table.features[0].missing_tokens == ("-200", "-")
+    sent = {"x": [-200, "-"], "c": [" UNKNOWN", -200], "code": [9.0, "9"]}
+    for data, rows in ((path, [1]), (sent, [0, 1])):
+        later = read_rows(data, table.features)
+        assert np.isnan(later.values[:, rows]).all()
+        assert later.unseen == {}
+    assert all(f.means_missing(cell) for f in table.features for cell in sent[f.name])
+    with pytest.raises(DataError, match="no column 'cod' for --missing"):
+        read_training(path, "y", Options(missing=("cod=9",)))
 
 
 def test_columns_that_only_name_rows_are_left_out(saved):
