@@ -13,6 +13,7 @@ from dtcore.table.columns import NO_LABEL, Column, Dates, Labels, Mark, Numbers,
 from dtcore.table.dates import count_dates, read_dates
 from dtcore.table.tokens import MISSING
 
+_MARKS: tuple[Mark, Mark] = (".", ",")
 _GLANCE = 100
 _GAP = "[ '’\u00a0\u202f]"
 _GROUPED = {
@@ -138,7 +139,7 @@ def shown_mark(cells: pl.Series) -> Mark | None:
     cells = cells.filter(cells.str.contains("[.,]"))
     if cells.is_empty():
         return None
-    point, comma = (~np.isnan(_read(cells, mark)) for mark in (".", ","))
+    point, comma = (~np.isnan(_read(cells, mark)) for mark in _MARKS)
     only_point, only_comma = (point & ~comma).any(), (comma & ~point).any()
     return None if only_point == only_comma else "." if only_point else ","
 
@@ -146,6 +147,8 @@ def shown_mark(cells: pl.Series) -> Mark | None:
 def _parse(column: TextColumn, style: Style, *, settled: bool) -> Numbers:
     """The numbers. Unless the style's mark is `settled`, the cells may show another."""
     mark = style.mark
+    if mark is None and not (settled or style.commas_group):
+        _refuse_grouping_points(column)
     values = _read_plain(column.written, mark or ".")
     if np.count_nonzero(np.isnan(values)) == column.written.null_count():
         return Numbers(values, mark=mark)
@@ -158,6 +161,24 @@ def _parse(column: TextColumn, style: Style, *, settled: bool) -> Numbers:
         values, mark = _read_dressed(column, style, settled)
     known = (cells.is_not_null() & ~cells.is_in(tokens)).to_numpy()
     return Numbers(values, np.flatnonzero(known & np.isnan(values)), mark, tokens)
+
+
+def _refuse_grouping_points(column: TextColumn) -> None:
+    """Whole numbers beside 12.500 and no other kind of fraction: the point may group thousands."""
+    dotted = column.written.str.contains(r"^\s*-?[1-9]\d{0,2}\.\d{3}\s*$")
+    if dotted.any():
+        whole = column.written.str.contains(r"^\s*-?[1-9]\d{0,2}\s*$")
+        if whole.any() and shown_mark(column.cells) is None:
+            row = dotted.arg_true()[0]
+            raise _two_readings(column, row, *(_read(column.cells, mark)[row] for mark in _MARKS))
+
+
+def _two_readings(column: TextColumn, row: int, *numbers: float) -> DataError:
+    return DataError(
+        f"In column {quote(column.name)}, {column.holds(row)}, which could be {numbers[0]:g} or "
+        f"{numbers[1]:g}. Save the file with commas between cells, decimal points and no "
+        "thousands separators."
+    )
 
 
 def _read_dressed(
@@ -174,11 +195,7 @@ def _read_dressed(
         return (comma if mark == "," else point), mark
     if not style.commas_group:
         for row in np.flatnonzero(abs(point) > abs(comma))[:1].tolist():
-            raise DataError(
-                f"In column {quote(column.name)}, {column.holds(row)}, which could be "
-                f"{point[row]:g} or {comma[row]:g}. Save the file with decimal points and no "
-                "thousands separators."
-            )
+            raise _two_readings(column, row, point[row], comma[row])
     return (np.where(np.isnan(point), comma, point) if settled else point), None
 
 

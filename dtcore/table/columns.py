@@ -15,6 +15,10 @@ Mark = Literal[".", ","]
 Order = Literal["ymd", "dmy", "mdy"]
 Positions = NDArray[np.intp]
 
+DAY = 86_400
+LAST_SECOND = 253_402_300_799
+"""The end of 9999, which databases write for "never". A zone or a fraction must not pass it."""
+
 NO_LABEL = -1
 """The code of an empty cell. As an index it reads the slot that look-up tables keep last."""
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from dtcore.errors import DataError, quote
 from dtcore.model.nodes import Floats
-from dtcore.table.columns import Column, Dates, Order
+from dtcore.table.columns import DAY, LAST_SECOND, Column, Dates, Order
 from dtcore.table.tokens import MISSING
 
 _ORDERS: tuple[Order, ...] = ("ymd", "dmy", "mdy")
@@ -29,15 +29,14 @@ _DATE = (
     r" ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<zone>[01][0-9]):?(?<zone_minute>[0-5][0-9])?)?)?$"
 )
 _PIVOT = 69  # as in POSIX, two-digit years run from 1969 to 2068
-_DAY = 86_400
 
 
 def count_dates(cells: pl.Series, date_format: str | None) -> int:
-    """How many cells are dates in some order."""
-    if date_format in (None, *_ORDERS) and not cells.str.contains(f"(?i){_DATE}").any():
-        return 0
-    readings = np.array(list(_readings(cells, date_format).values()))
-    return int((~np.isnan(readings)).any(axis=0).sum())
+    """How many cells are dates in any order, so that a wrong format is an error and hides none."""
+    readings = [] if date_format is None else [*_readings(cells, date_format).values()]
+    if cells.str.contains(f"(?i){_DATE}").any():
+        readings += _readings(cells, None).values()
+    return int(np.sum(~np.isnan(readings).all(axis=0)))
 
 
 def read_dates(
@@ -103,6 +102,7 @@ def _readings(texts: pl.Series, date_format: str | None) -> dict[Order, Floats]:
         raise DataError(f"--date-format {quote(date_format)} cannot be used: {reason}") from None
     # The pattern's %Y would take the year 24 at its word.
     seconds = moments.set(moments.dt.year() < 100, None).dt.epoch("us").to_numpy() / 1e6
+    seconds = np.minimum(seconds, LAST_SECOND)
     return {order: np.where(np.isnan(seconds), _seconds(fields, order, stated=True), seconds)}
 
 
@@ -146,4 +146,5 @@ def _seconds(fields: pl.DataFrame, order: Order, *, stated: bool) -> Floats:
     months = np.nan_to_num(12 * (year - 1970) + month - 1).astype(np.int64).view("M8[M]")
     start, end = (each.astype("M8[D]").view(np.int64) for each in (months, months + 1))
     valid = (year >= 1000) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
-    return np.where(valid, (start + day - 1) * _DAY + np.round(time, 6), np.nan)
+    seconds = (start + day - 1) * DAY + np.round(time, 6)
+    return np.where(valid, np.minimum(seconds, LAST_SECOND), np.nan)

@@ -9,12 +9,10 @@ import numpy as np
 from dtcore.errors import DataError, quote
 from dtcore.model.features import Feature, Kind, Label, fold, label_text
 from dtcore.model.nodes import Floats
-from dtcore.table.columns import Column
+from dtcore.table.columns import DAY, Column
 from dtcore.table.encode import spelled_number, spells_token
 from dtcore.table.table import MAX_CATEGORIES
 from dtcore.table.tokens import missing_among
-
-_DAY = 86_400
 
 
 def declare(column: Column, tokens: tuple[str, ...], keep_case: bool) -> tuple[Column, Feature]:
@@ -69,7 +67,7 @@ def with_statistics(feature: Feature, column: Column, values: Floats) -> Feature
     if math.isinf(low) or math.isinf(high):
         raise _infinite(column, int(np.isinf(values).argmax()))
     below, above = float(known[(n_known - 1) // 2]), float(known[n_known // 2])
-    unit = _DAY if feature.kind is Kind.DATE else 1
+    unit = DAY if feature.kind is Kind.DATE else 1
     whole = low % unit == high % unit == 0 and bool((known / unit == np.floor(known / unit)).all())
     return replace(
         feature,

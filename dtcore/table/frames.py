@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from dtcore.errors import DataError, quote
 from dtcore.model.features import Kind, Label
 from dtcore.table.columns import (
+    LAST_SECOND,
     NO_LABEL,
     ArrayColumn,
     CodedColumn,
@@ -87,7 +88,7 @@ def _array(name: str, array: NDArray[Any]) -> Column:
         if ((days < _FIRST_DAY) | (days > _LAST_DAY)).any():
             raise DataError(f"Column {quote(name)} holds a year outside 1 to 9999. Correct it.")
         since = array.astype("M8[us]") - np.datetime64(0, "us")
-        return DateColumn(name, Kind.DATE, since / np.timedelta64(1, "s"))
+        return DateColumn(name, Kind.DATE, np.minimum(since / np.timedelta64(1, "s"), LAST_SECOND))
     if array.dtype.kind not in "biufOUT":
         raise _unsupported(name, array.dtype)
     if array.dtype.kind in "OUT" or np.ma.is_masked(array):

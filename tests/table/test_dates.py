@@ -72,6 +72,17 @@ def test_a_day_that_does_not_exist_is_named(saved):
         read_training(saved(one_column(["2024-02-29"] * 20 + ["2023-02-29"])), "y", Options())
 
 
+@pytest.mark.parametrize("date_format", ["mdy", "%m/%d/%Y"])
+def test_a_wrong_format_is_an_error(saved, date_format):
+    with pytest.raises(DataError, match="line 2 holds '31/01/2024'"):
+        read_training(saved(one_column(["31/01/2024"])), "y", Options(date_format=date_format))
+
+
+def test_the_end_of_time_can_be_written_back(saved):
+    table = read_training(saved(one_column(["9999-12-31 23:59:59.9999999"])), "y", Options())
+    assert decoded(table) == [["9999-12-31T23:59:59Z"]]
+
+
 NOON = datetime(2024, 3, 1, 12)
 IN_TOKYO = datetime(2024, 3, 1, 21, tzinfo=timezone(timedelta(hours=9)))
 

@@ -69,6 +69,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved, content):
         ('x,y\n1,a\n2,"b\n3,c\n', "starts on line 3"),
         ("x,y\n1,a\nx,y\n2,b\n", "header comes again on line 3"),
         ("x,x,y\n1,2,a\n", "both named 'x'"),
+        ("x;y\n850;a\n12.500;b\n", "could be 12.5 or 12500"),
+        ("x,z,y\nr,p,q,a\ns,p,r,b\n", "line 2 has 4"),
         ("x;y\n1,234;a\n", "could be 1234 or 1.234"),
         ('x,y\n1,"a\nb"\n2,\ninf,a\n', "line 5 holds 'inf'"),
         (one_column([*range(19), "ten"]), "line 21 holds 'ten'"),

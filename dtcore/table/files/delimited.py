@@ -171,7 +171,8 @@ def _split_carefully(block: str, rest: Iterable[str], shape: _Shape, line: int) 
 
 def _pads_quotes(text: str, separator: str) -> bool:
     """Whether spaces come before some cell's opening quote."""
-    return ' "' in text and re.search(f'(?:^|[{separator}\n]) +"', text) is not None
+    is_possible = '"' in text and ' "' in text  # each far quicker than the next
+    return is_possible and re.search(f'(?:^|[{separator}\n]) +"', text) is not None
 
 
 def _records(lines: Iterable[str], separator: str, first_line: int) -> Iterator[_Record]:

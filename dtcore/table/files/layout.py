@@ -20,15 +20,17 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|合计|总计|合計|и
 def find_header(rows: Sequence[Sequence[str]]) -> int:
     """Which of the first rows, none of them blank, names the columns. Those above are titles.
 
-    It is the first row as full as the data's, if that is all words. Otherwise some columns have
-    no name, and it is the first that is more than half as full.
+    It is the first row as full as the data's, if that is all words that do not come again below.
+    Otherwise some columns have no name, and it is the first that is more than half as full.
     """
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = sorted(filled)[3 * len(rows) // 4]
     if rows[-1][0].strip():  # an index in the first column often has no name
         filled = [n + (not row[0].strip()) for n, row in zip(filled, rows, strict=True)]
     full = next(at for at, n in enumerate(filled) if n >= usual)
-    if not any(NUMBER_LIKE.fullmatch(cell.strip()) for cell in rows[full]):
+    has_numbers = any(NUMBER_LIKE.fullmatch(cell.strip()) for cell in rows[full])
+    below = (zip(rows[full], row, strict=False) for row in rows[full + 1 :])
+    if not has_numbers and not any(cell and cell == other for row in below for cell, other in row):
         return full
     return next(at for at, n in enumerate(filled) if n > usual / 2)
 

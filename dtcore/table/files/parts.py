@@ -1,6 +1,7 @@
 """What every format's reader gives, and the sources that are made of it."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -51,7 +52,7 @@ class TableFile:
     def stream(self, date_format: str | None) -> Iterator[tuple[pl.DataFrame, Source]]:
         """Each part's cells and source. The file's first rows settle the spelling for them all."""
         head, style, names = None, Style(), _distinct(self.names)
-        for part in self.parts:
+        for part in _one_ahead(self.parts):
             if head is None or head.is_empty():
                 head, style = part.cells.head(_HEAD_ROWS), self._style(part, date_format)
             named = part.cells.rename(dict(zip(part.cells.columns, names, strict=True)))
@@ -71,7 +72,7 @@ class TableFile:
 
         def load(at: int) -> Column:
             cells = part.cells.to_series(at)
-            if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+            if cells.dtype not in (pl.String, pl.Time, pl.Categorical, pl.Enum):
                 return from_series(names[at], cells).placed(place)
             return TextColumn(
                 names[at],
@@ -84,6 +85,15 @@ class TableFile:
             )
 
         return Source(names, len(part.places), load, typed=False, notes=self.notes)
+
+
+def _one_ahead(parts: Iterator[Part]) -> Iterator[Part]:
+    """The parts, each read while the one before is in use."""
+    with ThreadPoolExecutor(1) as aside:
+        coming = aside.submit(next, parts, None)
+        while (part := coming.result()) is not None:
+            coming = aside.submit(next, parts, None)
+            yield part
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
