@@ -21,7 +21,7 @@ def option_flags(*groups: str) -> Callable[[_Command], _Command]:
                 command = click.option(
                     flag(option.name),
                     metavar=rule.metavar or None,
-                    is_flag=rule.switch,
+                    is_flag=rule.switch or None,  # False would take -200 for another flag
                     multiple=rule.repeatable,
                     help=option.metadata["help"],
                 )(command)

@@ -57,6 +57,15 @@ def test_a_mistake_exits_2_and_publishes_nothing(run, tmp_path, words, message):
     assert message in result.stderr
 
 
+@pytest.mark.parametrize("flag", [["--missing=-200"], ["--missing", "-200"]])
+def test_train_says_what_it_read_and_warns_of_a_leak(run, tmp_path, flag):
+    data = tmp_path / "t.csv"
+    data.write_text("".join(f"{n % 7 or -200},{'ab'[n % 2]},{n % 2}\n" for n in range(40)))
+    result = run("train", data, "--target", "c3", "--no-header", "--folds", "0", *flag)
+    assert "Read '-200' as missing in 'c1'." in result.stderr
+    assert "column 'c2' alone all but gives the target away" in result.stderr
+
+
 def holds(step):
     value = step["value"]
     match step["op"]:
