@@ -1,6 +1,7 @@
 """A file's rows to predict, a part at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -32,8 +33,12 @@ def read_batches(
     """
     from dtcore.table.files import open_file
 
-    with open_file(Path(path), options) as file:
-        for cells, source in file.stream(options.date_format):
-            yield Batch(cells, encode_rows(source, features))
+    with open_file(Path(path), options) as file, ThreadPoolExecutor(1) as aside:
+        parts = file.stream(options.date_format)
+        batches = (Batch(cells, encode_rows(source, features)) for cells, source in parts)
+        coming = aside.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = aside.submit(next, batches, None)  # read while the caller works on this one
+            yield batch
         for sentence in file.notes:
             note(sentence)

@@ -107,8 +107,11 @@ class TextColumn(Column):
     @cached_property
     def _labels(self) -> Labels:
         written = self.written.unique().drop_nulls()
-        distinct, codes = code_texts(trimmed(written))
-        return Labels(distinct, np.append(codes, NO_LABEL)[_codes(self.written, written)])
+        texts = [text.strip() for text in written.to_list()]
+        distinct = sorted(set(texts) - {""})
+        code_of = {text: code for code, text in enumerate(distinct)}
+        codes = np.array([code_of.get(text, NO_LABEL) for text in [*texts, ""]], np.intp)
+        return Labels([*distinct], codes[_codes(self.written, written)])
 
 
 def trimmed(cells: pl.Series) -> pl.Series:
@@ -124,7 +127,9 @@ def code_texts(texts: pl.Series) -> Labels:
 
 
 def _codes(texts: pl.Series, distinct: pl.Series) -> Positions:
-    codes = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(NO_LABEL)
+    codes = texts.cast(pl.Enum(distinct)).to_physical()
+    if codes.has_nulls():
+        codes = codes.cast(pl.Int64).fill_null(NO_LABEL)
     return codes.to_numpy().astype(np.intp, copy=False)
 
 

@@ -1,7 +1,6 @@
 """What every format's reader gives, and the sources that are made of it."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -52,7 +51,7 @@ class TableFile:
     def stream(self, date_format: str | None) -> Iterator[tuple[pl.DataFrame, Source]]:
         """Each part's cells and source. The file's first rows settle the spelling for them all."""
         head, style, names = None, Style(), _distinct(self.names)
-        for part in _one_ahead(self.parts):
+        for part in self.parts:
             if head is None or head.is_empty():
                 head, style = part.cells.head(_HEAD_ROWS), self._style(part, date_format)
             named = part.cells.rename(dict(zip(part.cells.columns, names, strict=True)))
@@ -85,15 +84,6 @@ class TableFile:
             )
 
         return Source(names, len(part.places), load, typed=False, notes=self.notes)
-
-
-def _one_ahead(parts: Iterator[Part]) -> Iterator[Part]:
-    """The parts, each read while the one before is in use."""
-    with ThreadPoolExecutor(1) as aside:
-        coming = aside.submit(next, parts, None)
-        while (part := coming.result()) is not None:
-            coming = aside.submit(next, parts, None)
-            yield part
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
