@@ -16,18 +16,26 @@ _LONGEST_KEY = 200
 STATUSES = {
     "bad_request": 400,
     "invalid_json": 400,
+    "unauthorized": 401,
+    "admin_off": 403,
     "not_found": 404,
     "unknown_model": 404,
     "unknown_version": 404,
     "unavailable_version": 404,
     "method_not_allowed": 405,
+    "request_timeout": 408,
+    "refused": 409,
     "body_too_large": 413,
     "too_many_rows": 413,
     "answer_too_large": 413,
     "invalid_request": 422,
     "invalid_features": 422,
+    "overloaded": 429,
+    "headers_too_large": 431,
+    "invalid_model": 422,
     "internal_error": 500,
     "not_ready": 503,
+    "store_unavailable": 503,
 }
 
 
@@ -51,12 +59,24 @@ class ApiError(Exception):
         error = {"code": self.code, "message": str(self), **self.about, "details": self.details}
         return {"error": error}
 
-    def response(self) -> Response:
-        return JsonResponse(self.body(), STATUSES[self.code])
+    def response(self, path: str = "") -> Response:
+        """The refusal of a request to `path`. The Open Inference Protocol allows only a text."""
+        body = {"error": self._text()} if is_v2(path) else self.body()
+        response = JsonResponse(body, STATUSES[self.code])
+        if self.code == "unauthorized":
+            response.headers["WWW-Authenticate"] = "Bearer"
+        return response
+
+    def _text(self) -> str:
+        return " ".join([str(self), *(detail["message"] for detail in self.details[:1])])
+
+
+def is_v2(path: str) -> bool:
+    return path == "/v2" or path.startswith("/v2/")
 
 
 def register_handlers(app: Flask) -> None:
-    app.register_error_handler(ApiError, ApiError.response)
+    app.register_error_handler(ApiError, lambda error: error.response(request.path))
     app.register_error_handler(HTTPException, _from_werkzeug)
 
 
@@ -65,16 +85,17 @@ def _from_werkzeug(error: HTTPException) -> Response:
     path = quote(request.path)
     if isinstance(error, NotFound):
         message = f"There is no route {path}. Try POST /predict or GET /models."
-        return ApiError("not_found", message).response()
+        return ApiError("not_found", message).response(request.path)
     if isinstance(error, MethodNotAllowed):
         allowed = ", ".join(sorted(error.valid_methods or ()))
         message = f"{path} does not take {quote(request.method)}. It takes {allowed}."
-        response = ApiError("method_not_allowed", message).response()
+        response = ApiError("method_not_allowed", message).response(request.path)
         response.headers["Allow"] = allowed
         return response
     if error.code == 500:
-        return ApiError("internal_error", "The service failed. Its log has the cause.").response()
-    return ApiError("bad_request", error.description or error.name).response()
+        message = "The service failed. Its log has the cause."
+        return ApiError("internal_error", message).response(request.path)
+    return ApiError("bad_request", error.description or error.name).response(request.path)
 
 
 def cut(key: str) -> str:

@@ -3,6 +3,9 @@
 import gc
 import logging
 import os
+import resource
+from contextlib import suppress
+from math import ceil
 from typing import Any
 
 import click
@@ -19,20 +22,24 @@ from dtserve.worker import Worker
 _LOG_FORMAT = "[%(asctime)s] [%(process)d] [%(levelname)s] %(message)s"  # as gunicorn's
 _SHARED_MEMORY = "/dev/shm"
 _KEEP_ALIVE_SECONDS = 75  # longer than the 60 s after which the usual proxies drop an idle line
+_FINISH_SECONDS = 30  # for the requests in flight, after draining
+_SILENT_WORKER_SECONDS = 120  # a new worker is silent until it has loaded every live version
 
 
 class _Server(BaseApplication):  # type: ignore[misc]
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.settings = settings
         super().__init__()
 
     def load_config(self) -> None:
-        host = self._settings.host
+        host = self.settings.host
         options = {
-            "bind": f"{f'[{host}]' if ':' in host else host}:{self._settings.port}",
-            "workers": self._settings.workers or available_cpus(),
+            "bind": f"{f'[{host}]' if ':' in host else host}:{self.settings.port}",
+            "workers": self.settings.workers or available_cpus(),
             "worker_class": Worker,
             "keepalive": _KEEP_ALIVE_SECONDS,
+            "graceful_timeout": ceil(self.settings.drain_seconds) + _FINISH_SECONDS,
+            "timeout": _SILENT_WORKER_SECONDS,
             "proc_name": "dtserve",
             # With these two, nothing is written to the root file system.
             "control_socket_disable": True,
@@ -43,7 +50,7 @@ class _Server(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Bridge:
         """Runs in each new worker, which therefore starts from what is live now."""
-        return Bridge(create_app(self._settings), self._settings.max_body_bytes)
+        return Bridge(create_app(self.settings), self.settings)
 
 
 @click.command(params=flags(), context_settings={"help_option_names": ["-h", "--help"]})
@@ -57,5 +64,13 @@ def main(**given: Any) -> None:
         raise click.UsageError(str(error)) from None
     logging.basicConfig(format=_LOG_FORMAT, datefmt="%Y-%m-%d %H:%M:%S %z", level=logging.INFO)
     logging.getLogger(__name__).info("Watching %s for models", store.location)
+    _allow_many_connections()
     gc.freeze()  # the collector would write to, and so copy, the pages that workers share
     _Server(settings).run()
+
+
+def _allow_many_connections() -> None:
+    """Under the usual soft limit of 1,024 files, that many idle clients would shut others out."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):  # macOS states a hard limit that it does not grant
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

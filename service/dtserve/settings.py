@@ -28,8 +28,15 @@ class Settings:
     )
     strict: bool = _setting(click.BOOL, "", "Refuse a row with an unknown feature.", False)
     max_body_bytes: int = _setting(_COUNT, "N", "The largest request.", 32 * 2**20)
+    max_upload_bytes: int = _setting(_COUNT, "N", "The largest uploaded model file.", 32 * 2**20)
     max_rows: int = _setting(_COUNT, "N", "The most rows in a batch.", 50_000)
     max_answer_bytes: int = _setting(_COUNT, "N", "The largest answer to a batch.", 256 * 2**20)
+    client_timeout_seconds: float = _setting(
+        click.FloatRange(0, 3600, min_open=True), "S", "How long a client may stall.", 10
+    )
+    drain_seconds: float = _setting(
+        click.FloatRange(0, 3600), "S", "How long to go on serving, not ready, after SIGTERM.", 0
+    )
 
     @classmethod
     def of(cls, **given: Any) -> Self:

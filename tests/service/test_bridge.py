@@ -7,7 +7,7 @@ import threading
 import pytest
 from flask import request
 
-from dtserve import create_app
+from dtserve import Settings, create_app
 from dtserve.bridge import Bridge
 from tests import trees
 
@@ -32,7 +32,7 @@ def ran_on_loop(store, tmp_path):
 
         scope = {"method": "POST", "path": "/predict", "query_string": b"", "headers": []}
         threads.clear()
-        asyncio.run(Bridge(app, 10**6)(scope, receive, asyncio.Queue().put))
+        asyncio.run(Bridge(app, Settings())(scope, receive, asyncio.Queue().put))
         [thread] = threads
         return thread is threading.current_thread()
 

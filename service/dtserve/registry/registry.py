@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from dtcore.errors import DtcoreError, quote, suggest
 from dtcore.store import Store
+from dtserve.draining import draining
 from dtserve.errors import ApiError
 from dtserve.loop import leave_loop
 from dtserve.registry.problems import Problems
@@ -61,7 +62,9 @@ class Registry:
         return [problem for part in parts for problem in part.listed()]
 
     def require_ready(self) -> None:
-        """Raise unless some model can answer."""
+        """Raise unless some model can answer, and the process means to go on."""
+        if draining.is_set():
+            raise ApiError("not_ready", "The server is stopping.")
         if not self._is_ready():
             self.scan()
             if not self._is_ready():

@@ -1,0 +1,28 @@
+"""A bound on the memory that the bodies of a worker's requests take together."""
+
+import asyncio
+
+
+class Budget:
+    """Bytes that are held, by task. Only what has arrived counts, so a slow client holds little."""
+
+    def __init__(self, n_bytes: int) -> None:
+        self._n_free = n_bytes
+        self._held: dict[object, int] = {}  # oldest first
+        self._freed = asyncio.Event()
+
+    async def take(self, n_bytes: int) -> None:
+        """Wait until there is room. The oldest holder never waits, so that one always finishes."""
+        task = asyncio.current_task()
+        self._held.setdefault(task, 0)
+        while n_bytes > self._n_free and task is not next(iter(self._held)):
+            self._freed.clear()
+            await self._freed.wait()
+        self._held[task] += n_bytes
+        self._n_free -= n_bytes
+
+    def release(self) -> None:
+        """Give back all that this task has taken."""
+        if self._held and (task := asyncio.current_task()) in self._held:
+            self._n_free += self._held.pop(task)
+            self._freed.set()
