@@ -11,17 +11,19 @@ from dtcore.model.tree import Tree
 from dtserve.errors import ApiError
 from dtserve.lean import JsonResponse
 from dtserve.loop import leave_loop
+from dtserve.payload import payload_schema
 from dtserve.registry import Registry, Tracker
+from dtserve.settings import Settings
 
 
-def blueprint(registry: Registry) -> Blueprint:
+def blueprint(registry: Registry, settings: Settings) -> Blueprint:
     routes = Blueprint("models", __name__)
 
     @routes.get("/models")
     def listing() -> Response:
         registry.scan()
         models = [
-            _release(tracker) | {"task": tracker.live and tracker.live.tree.task}
+            release(tracker) | {"task": tracker.live and tracker.live.tree.task}
             for tracker in registry.trackers()
         ]
         problems = registry.problems()
@@ -32,7 +34,15 @@ def blueprint(registry: Registry) -> Blueprint:
         tracker = registry.tracker(name)
         tracker.refresh()
         served = tracker.find(_version_asked_for())
-        return JsonResponse(_release(tracker) | {"version": served.version} | _about(served.tree))
+        return JsonResponse(release(tracker) | {"version": served.version} | _about(served.tree))
+
+    @routes.get("/models/<name>/schema")
+    def schema(name: str) -> Response:
+        leave_loop()
+        from dtserve.openapi.document import query_schema
+
+        served = registry.find(name, _version_asked_for())
+        return JsonResponse(payload_schema(served, query_schema(), settings))
 
     @routes.get("/models/<name>/tree")
     def tree(name: str) -> Response:
@@ -49,7 +59,8 @@ def _version_asked_for() -> int | None:
     return None if text is None else int(text)
 
 
-def _release(tracker: Tracker) -> Json:
+def release(tracker: Tracker) -> Json:
+    """A model's versions, and which is live."""
     return {
         "name": tracker.name,
         "live": tracker.live and tracker.live.version,

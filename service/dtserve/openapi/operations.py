@@ -1,0 +1,97 @@
+"""What each view takes and gives. To describe a new one, add its endpoint to OPERATIONS."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from marshmallow import Schema
+
+from dtcore.model.answers import Json
+from dtserve.openapi import bodies
+from dtserve.schemas import QuerySchema
+from dtserve.views.admin import PromotionSchema
+
+Body = type[Schema] | Json
+"""A marshmallow schema, or a JSON Schema that may name components."""
+
+JSON = "application/json"
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One view. The document adds its path's parameters, and the refusals that follow from these.
+
+    Attributes:
+        gives: The body of a success, in each of `media`.
+        refuses: Statuses other than those for a token, a path's parameters and a body.
+        parameters: Those outside the path, in OpenAPI's words.
+    """
+
+    summary: str
+    gives: Body = field(default_factory=dict)
+    takes: Body | None = None
+    status: int = 200
+    media: tuple[str, ...] = (JSON,)
+    refuses: tuple[int, ...] = ()
+    parameters: tuple[Json, ...] = ()
+    example: Json | None = None
+
+
+def component(name: str) -> Json:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+_OBJECT = {"type": "object"}
+_VERSION = {
+    "name": "version",
+    "in": "query",
+    "description": "Left out, the live one.",
+    "schema": {"type": "integer", "minimum": 1},
+}
+_REQUEST_ID = {
+    "name": "X-Request-ID",
+    "in": "header",
+    "description": "Comes back as the answer's `id`.",
+    "schema": {"type": "string"},
+}
+
+
+def _of_a_version(summary: str, gives: Body) -> Operation:
+    return Operation(summary, gives, refuses=(422, 503), parameters=(_VERSION,))
+
+
+OPERATIONS: Mapping[str, Operation] = {
+    "predict.answer": Operation(
+        "Answer one row or a batch, with the decision path",
+        {"oneOf": [component("Prediction"), component("Predictions")]},
+        takes=QuerySchema,
+        refuses=(404, 503),
+        parameters=(_REQUEST_ID,),
+        example={"features": {}},
+    ),
+    "models.listing": Operation("List the models, and any faults in the store", bodies.Models),
+    "models.model": _of_a_version("A version's features, scores and example row", bodies.Model),
+    "models.schema": _of_a_version("The JSON Schema of a request to a version", _OBJECT),
+    "models.tree": _of_a_version("A version as a model file", component("ModelFile")),
+    "admin.promote": Operation(
+        "Make a version live",
+        bodies.Change,
+        takes=PromotionSchema,
+        refuses=(409, 503),
+        example={"version": 1},
+    ),
+    "admin.rollback": Operation(
+        "Return to the version that was live before", bodies.Change, refuses=(409, 413, 422, 503)
+    ),
+    "admin.upload": Operation(
+        "Store a model file as the next version; only a first version goes live",
+        bodies.Upload,
+        takes=component("ModelFile"),
+        status=201,
+        refuses=(409, 503),
+    ),
+    "health.live": Operation("Whether the process runs", bodies.Health),
+    "health.ready": Operation("Whether a model can answer", bodies.Health, refuses=(503,)),
+    "docs.document": Operation("This document", _OBJECT),
+    "docs.page": Operation("This document as a page", media=("text/html",)),
+    "docs.asset": Operation("A file of that page", media=("text/css", "text/javascript")),
+}
