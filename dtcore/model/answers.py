@@ -47,7 +47,7 @@ class Answerer:
         self._nodes = as_views(tree.nodes)
         # Made on first use, so that a large tree is ready at once and holds only its busy parts.
         self._condition = lru_cache(_MOST_CACHED)(partial(_condition, tree))
-        self._outcome = lru_cache(_MOST_CACHED)(partial(_node_outcome, tree))
+        self.outcome = lru_cache(_MOST_CACHED)(partial(_node_outcome, tree))
 
     def answer(self, row: Row, *, explain: bool = True) -> Json:
         """The answer for a row that has no problems."""
@@ -63,7 +63,11 @@ class Answerer:
             if branch == STAY:
                 break
             node = first_child + branch
-        return {**self._outcome(node), "path": path} if explain else self._outcome(node).copy()
+        return {**self.outcome(node), "path": path} if explain else self.outcome(node).copy()
+
+    def plain_step(self, node: int, branch: int) -> Json:
+        """The step of any value that a node's own split decides, with None for the value."""
+        return self._condition(node, self._nodes.split_start[node], branch)
 
     def _step(self, node: int, branch: int, split: int, row: Row) -> Json:
         if branch == STAY:

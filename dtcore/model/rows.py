@@ -11,7 +11,9 @@ from dtcore.model.features import Feature, Kind, Label, fold, label_text
 from dtcore.model.nodes import is_leaf
 from dtcore.model.tree import Tree
 
-_EXACT = 2.0**53  # a float holds every whole number up to here
+EXACT = 2.0**53
+"""A float holds every whole number up to here."""
+
 _MOST_LISTED = 10
 _ABSENT = object()
 
@@ -48,7 +50,7 @@ class Row(NamedTuple):
     warnings: list[str]
 
 
-class _Column:
+class Column:
     """The rules for one feature."""
 
     def __init__(self, feature: Feature, tested: bool) -> None:
@@ -91,15 +93,26 @@ class RowReader:
         nodes = tree.nodes
         tested = set(nodes.feature[nodes.split_start[:-1][~is_leaf(nodes)]].tolist())
         self._names = {feature.name: fold(feature.name) for feature in tree.features}
+        self.columns = [
+            Column(feature, index in tested) for index, feature in enumerate(tree.features)
+        ]
         # For each feature: its name, whether any number will do, its exact spellings, its rules.
         self._plan = [
             (
                 feature.name,
                 feature.kind is Kind.NUMERIC and not feature.missing_tokens,
                 {} if feature.missing_tokens else _exact_spellings(feature),
-                _Column(feature, index in tested),
+                column,
             )
-            for index, feature in enumerate(tree.features)
+            for feature, column in zip(tree.features, self.columns, strict=True)
+        ]
+
+    def unexpected_nulls(self, row: Row) -> list[str]:
+        """The tested features that a row lacks, although training never did."""
+        return [
+            column.feature.name
+            for column, shown in zip(self.columns, row.shown, strict=True)
+            if shown is None and column.expects_value
         ]
 
     def read(self, sent: object, *, reject_unseen: bool, strict: bool = False) -> Row:
@@ -115,7 +128,7 @@ class RowReader:
             cell = sent.get(name, _ABSENT)
             # The first two branches are short cuts, for the usual cells, to what `column` says.
             kind = type(cell)
-            if takes_numbers and (kind is float or kind is int) and -_EXACT < cell < _EXACT:
+            if takes_numbers and (kind is float or kind is int) and -EXACT < cell < EXACT:
                 value = cell + 0.0
             elif kind is str and cell in spellings:
                 value = spellings[cell]
@@ -165,7 +178,7 @@ def _read_number(sent: object) -> tuple[float, Label]:
     if isinstance(sent, int | float) and not isinstance(sent, bool):
         with suppress(OverflowError):
             if math.isfinite(number := float(sent)):
-                return number, sent if abs(number) < _EXACT else number
+                return number, sent if abs(number) < EXACT else number
         raise ValueError("Expected a finite number. Send null if the value is missing.")
     raise ValueError(_expected("a number or null", sent))
 

@@ -8,6 +8,7 @@ from dtcore.store import Store
 from dtserve.auth import Tokens
 from dtserve.errors import register_handlers
 from dtserve.lean import LeanFlask
+from dtserve.observers import Observer
 from dtserve.registry import Registry
 from dtserve.settings import Settings
 from dtserve.views import admin, docs, health, models, predict
@@ -21,9 +22,10 @@ def create_app(settings: Settings | None = None, **given: Any) -> Flask:
     settings = settings or Settings.of(**given)
     store, tokens = Store(settings.store), Tokens()
     registry = Registry(store, settings)
+    observers: list[Observer] = []
     app = LeanFlask("dtserve")
     register_handlers(app)
-    app.register_blueprint(predict.blueprint(registry, settings))
+    app.register_blueprint(predict.blueprint(registry, settings, observers))
     app.register_blueprint(models.blueprint(registry, settings))
     app.register_blueprint(admin.blueprint(store, registry, tokens, settings))
     app.register_blueprint(health.blueprint(registry))

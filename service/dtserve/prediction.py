@@ -1,93 +1,170 @@
 """Rows in, answers out: the one prediction function that every protocol is a view of."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from dtcore.errors import quote
+import numpy as np
+import orjson
+
 from dtcore.model.answers import Json
-from dtcore.model.rows import Problem
-from dtserve.errors import MOST_DETAILS, ApiError, cut
+from dtcore.model.block_walk import LEFT_OVER, Ends
+from dtcore.model.blocks import Cells, as_json
+from dtserve.errors import ApiError
 from dtserve.loop import leave_loop
-from dtserve.schemas import Query
+from dtserve.observers import Answered
+from dtserve.refusals import Refusals
 from dtserve.served import Served
 
 _MOST_STEPS_ON_LOOP = 3_000  # a few milliseconds
-_MOST_CHOICES_ON_LOOP = 200
-_MOST_COMPARISONS = 100_000  # of spellings, for one request's suggestions: about a second
+_FEWEST_IN_A_BLOCK = 24  # fewer rows are answered sooner one by one
+_NO_ROWS: Ends = np.empty(0, np.intp)
 
 
-def predict(served: Served, rows: Sequence[Any], query: Query) -> Iterator[Json]:
-    """Each row's answer in turn, so that a large batch need not be held as objects.
+class Columns(Sequence[Any]):
+    """Rows that were sent as columns of one length, in the order of the model's features."""
+
+    def __init__(self, names: list[str], cells: list[Cells]) -> None:
+        self._names = names
+        self.cells = cells
+
+    def __len__(self) -> int:
+        return len(self.cells[0])
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.rows([range(len(self))[index]])[0]
+
+    def rows(self, indices: Sequence[int]) -> list[Json]:
+        """Some of the rows, as /predict would take them."""
+        columns = [
+            [cells[i] for i in indices] if isinstance(cells, list) else as_json(cells[indices])
+            for cells in self.cells
+        ]
+        return [dict(zip(self._names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+class Part(NamedTuple):
+    """The answers to a run of rows, which are counted from its start.
+
+    Attributes:
+        alone: By row, the answers (or errors, in a partial batch) that were made one by one.
+        rows, leaves: The other rows, which took the short cut, and where they ended.
+        shown: For each feature, what the paths of those report.
+    """
+
+    alone: dict[int, Json]
+    rows: Ends = _NO_ROWS
+    leaves: Ends = _NO_ROWS
+    shown: list[Cells] = []  # noqa: RUF012
+
+    def merge(self, short_cut: list[Any], alone: list[Any]) -> list[Any]:
+        """One item for each of `rows` and one for each of `alone`, in the order of the request."""
+        if not (short_cut and alone):
+            return short_cut or alone
+        items = short_cut + alone
+        return [items[index] for index in np.argsort([*self.rows.tolist(), *self.alone]).tolist()]
+
+    def texts(self, served: Served, explain: bool) -> list[bytes]:
+        """Each row's answer as JSON."""
+        short_cut = []
+        if len(self.rows) and explain:
+            short_cut = served.templates.explained(self.leaves, self.rows, self.shown)
+        elif len(self.rows):
+            short_cut = served.templates.outcomes(self.leaves)
+        return self.merge(short_cut, list(map(orjson.dumps, self.alone.values())))
+
+
+def predict(request: Answered) -> Iterator[Part]:
+    """Answer the rows part by part, so that a large batch's answers need not be held as objects.
 
     In a partial batch an invalid row gives its error. Otherwise the iterator raises at the end,
-    so nothing may be sent or recorded until it is exhausted.
+    so nothing may be sent or observed until it is exhausted.
     """
-    if len(rows) * served.steps_per_row > _MOST_STEPS_ON_LOOP:
+    served, query, n_sent = request.served, request.query, len(request.sent)
+    if n_sent * served.steps_per_row > _MOST_STEPS_ON_LOOP:
         leave_loop()
-    batch = query.instances is not None
+    batch = query.features is None
     partial = batch and query.partial
     refusals = None
-    for index, sent in enumerate(rows):
-        row = served.check(sent, query.unseen)
-        if row.problems:
-            refusals = refusals or _Refusals(served, batch)
-            if partial:
-                yield refusals.alone(index, row.problems).body()
-            else:
-                refusals.add(index, row.problems)
-        elif partial or refusals is None:
-            answer = served.answer(row, explain=query.explain)
-            if row.warnings:
-                answer["warnings"] = row.warnings
-            yield answer
+    for start in range(0, n_sent, served.rows_per_part):
+        part, left_over = _take_short_cut(request, start)
+        leaves, predictions = [], []
+        for offset, sent in left_over:
+            row = served.check(sent, query.unseen)
+            if row.problems:
+                refusals = refusals or Refusals(served, batch)
+                if partial:
+                    request.refused.append(start + offset)
+                    part.alone[offset] = refusals.alone(start + offset, row.problems).body()
+                else:
+                    refusals.add(start + offset, row.problems)
+            elif partial or refusals is None:
+                request.alone[start + offset] = row
+                part.alone[offset] = answer = served.answer(row, explain=query.explain)
+                leaves.append(answer["leaf"])
+                predictions.append(answer["prediction"])
+                if row.warnings:
+                    answer["warnings"] = row.warnings
+                    for name in served.unexpected_nulls(row):
+                        request.unexpected_nulls[name] = request.unexpected_nulls.get(name, 0) + 1
+        if partial or refusals is None:
+            if part.shown:
+                leaves, predictions = _with_short_cut(served, part, leaves, predictions)
+            request.leaves += leaves
+            request.predictions += predictions
+            yield part
     if refusals and not partial:
-        raise refusals.together(len(rows))
+        raise refusals.together(n_sent)
 
 
-class _Refusals:
-    """Words the errors for one request's invalid rows."""
+def _take_short_cut(request: Answered, start: int) -> tuple[Part, Iterator[tuple[int, Any]]]:
+    """The part that begins at `start`, and by offset the rows that it has yet to answer."""
+    served, sent = request.served, request.sent
+    span = slice(start, start + served.rows_per_part)
+    if isinstance(sent, list):
+        rows = sent[span]
+        if len(rows) < _FEWEST_IN_A_BLOCK:
+            return Part({}), enumerate(rows)
+        columns = served.transpose(rows)
+    else:
+        assert isinstance(sent, Columns)
+        if len(indices := range(len(sent))[span]) < _FEWEST_IN_A_BLOCK:
+            return Part({}), enumerate(sent.rows(list(indices)))
+        columns = [cells[span] for cells in sent.cells]
+    block = served.check_block(columns)
+    request.blocks.append(block)
+    ends = served.block_walk.ends(block)
+    done, left = np.flatnonzero(ends != LEFT_OVER), np.flatnonzero(ends == LEFT_OVER)
+    places = (start + left).tolist()
+    others = (
+        sent.rows(places) if places and isinstance(sent, Columns) else [sent[i] for i in places]
+    )
+    return Part({}, done, ends[done], block.shown), zip(left.tolist(), others, strict=True)
 
-    def __init__(self, served: Served, batch: bool) -> None:
-        self._served = served
-        self._batch = batch
-        self._n_rows = 0
-        self._details: list[Json] = []
-        self._n_comparisons = 0
-        self._messages: dict[tuple[str | None, str], str] = {}
 
-    def add(self, index: int, problems: list[Problem]) -> None:
-        self._n_rows += 1
-        room = MOST_DETAILS - len(self._details)
-        self._details += (self._detail(index, problem) for problem in problems[:room])
+def _with_short_cut(
+    served: Served, part: Part, leaves: list[int], predictions: list[Any]
+) -> tuple[list[int], list[Any]]:
+    """The leaves and predictions of all a part's answered rows, from those answered alone."""
+    answered = part._replace(alone={i: one for i, one in part.alone.items() if "leaf" in one})
+    return (
+        answered.merge(part.leaves.tolist(), leaves),
+        answered.merge(served.node_predictions[part.leaves].tolist(), predictions),
+    )
 
-    def together(self, n_sent: int) -> ApiError:
-        """One error for all the rows that were added."""
-        if not self._batch:
-            return self._error("The row is", self._details)
-        rows = f"{self._n_rows} of {n_sent} {'row' if n_sent == 1 else 'rows'}"
-        return self._error(f"{rows} {'is' if self._n_rows == 1 else 'are'}", self._details)
 
-    def alone(self, index: int, problems: list[Problem]) -> ApiError:
-        details = [self._detail(index, problem) for problem in problems[:MOST_DETAILS]]
-        return self._error("The row is", details)
+def check_row_count(n_rows: int, limit: int) -> None:
+    if n_rows > limit:
+        raise ApiError(
+            "too_many_rows",
+            f"The batch has {n_rows:,} rows, and the limit is {limit:,}. "
+            "Send it in parts, or raise --max-rows.",
+        )
 
-    def _error(self, subject: str, details: list[Json]) -> ApiError:
-        name, version = self._served.name, self._served.version
-        message = f"{subject} invalid for model {quote(name)}, version {version}"
-        return ApiError("invalid_features", message, details, model=name, version=version)
 
-    def _detail(self, index: int, problem: Problem) -> Json:
-        detail: Json = {"row": index} if self._batch else {}
-        if problem.feature is not None:
-            detail["feature"] = problem.feature if not problem.word else cut(problem.feature)
-        return detail | {"message": self._message(problem)}
-
-    def _message(self, problem: Problem) -> str:
-        key = problem.feature, problem.word
-        if problem.choices and key not in self._messages:
-            self._n_comparisons += len(problem.choices)
-            if self._n_comparisons > _MOST_CHOICES_ON_LOOP:
-                leave_loop()
-            if self._n_comparisons <= _MOST_COMPARISONS:
-                self._messages[key] = problem.with_suggestion()
-        return self._messages.get(key, problem.message) if problem.choices else problem.message
+def check_answer_size(n_bytes: int, limit: int) -> None:
+    if n_bytes > limit:
+        raise ApiError(
+            "answer_too_large",
+            f"The answer would be larger than {limit:,} bytes. Send fewer rows, "
+            "ask for no paths ('explain': false), or raise --max-answer-bytes.",
+        )

@@ -7,6 +7,7 @@ from marshmallow import EXCLUDE, Schema, ValidationError, fields, validate
 
 from dtcore.errors import quote, suggest
 from dtcore.model.answers import UNSEEN
+from dtcore.model.blocks import BlockReader
 from dtcore.model.rows import Row, RowReader
 from dtserve.errors import ApiError, cut
 
@@ -113,3 +114,8 @@ def row_schema(reader: RowReader, unseen: str, strict: bool) -> Schema:
     """Loads `{"features": sent}` as `{"features": Row}`. Its error messages are `Problem`s."""
     field = _RowField(reader, unseen == "reject", strict)
     return Schema.from_dict({"features": field})(unknown=EXCLUDE)
+
+
+def block_schema(reader: BlockReader) -> Schema:
+    """Loads `{"columns": cells}` as `{"columns": Block}`, which passes only the plain rows."""
+    return Schema.from_dict({"columns": fields.Function(deserialize=reader.read)})()

@@ -1,16 +1,23 @@
 """One version of a model, ready to answer."""
 
+from functools import cached_property
 from typing import Any, cast
 
+import numpy as np
 from marshmallow import ValidationError
+from numpy.typing import NDArray
 
-from dtcore.model.answers import UNSEEN, Answerer
+from dtcore.model.answers import MOST_BLENDED, UNSEEN, Answerer
+from dtcore.model.block_walk import BlockWalk
+from dtcore.model.blocks import Block, BlockReader, Cells
 from dtcore.model.nodes import BLEND
 from dtcore.model.rows import Problem, Row, RowReader
+from dtcore.model.templates import Templates
 from dtcore.store import Version
-from dtserve.schemas import row_schema
+from dtserve.schemas import block_schema, row_schema
 
 _STEPS_FOR_ANY_ROW = 20
+_STEPS_IN_A_PART = 50_000
 
 
 class Served:
@@ -21,12 +28,21 @@ class Served:
         self.version = stored.number
         self.sha256 = stored.sha256
         self.tree = tree = stored.tree
-        self.answer = Answerer(tree).answer
+        self._answerer = Answerer(tree)
+        self.answer = self._answerer.answer
+        blends = BLEND in tree.nodes.fallback
         # At worst, in cells read and nodes visited. A blended row may visit the whole tree.
-        n_visited = tree.n_nodes if BLEND in tree.nodes.fallback else tree.depth
+        n_visited = tree.n_nodes if blends else tree.depth
         self.steps_per_row = _STEPS_FOR_ANY_ROW + len(tree.features) + n_visited
+        # Few enough that their answers take little memory, and no call keeps the GIL for long.
+        n_written = tree.depth * (MOST_BLENDED if blends else 1) + len(tree.classes)
+        self.rows_per_part = _STEPS_IN_A_PART // (len(tree.features) + n_written) + 1
         reader = RowReader(tree)
+        self.unexpected_nulls = reader.unexpected_nulls
         self._schemas = {unseen: row_schema(reader, unseen, strict) for unseen in UNSEEN}
+        block_reader = BlockReader(reader)
+        self.transpose = block_reader.transpose
+        self._block_schema = block_schema(block_reader)
 
     def check(self, sent: Any, unseen: str) -> Row:
         """Pass one row through this version's schema."""
@@ -35,3 +51,26 @@ class Served:
         except ValidationError as error:
             return Row([], [], cast(dict[str, list[Problem]], error.messages)["features"], [])
         return row
+
+    def check_block(self, columns: list[Cells]) -> Block:
+        """Pass many rows through it. Those that are not plain must still go through `check`."""
+        block: Block = self._block_schema.load({"columns": columns})["columns"]
+        return block
+
+    # Only batches need the rest.
+
+    @cached_property
+    def block_walk(self) -> BlockWalk:
+        return BlockWalk(self.tree)
+
+    @cached_property
+    def templates(self) -> Templates:
+        return Templates(self.tree, self._answerer)
+
+    @cached_property
+    def node_predictions(self) -> NDArray[Any]:
+        """For each node, the class or number that it predicts."""
+        tree = self.tree
+        if not tree.classes:
+            return tree.stats.value[:, 0]
+        return np.array(tree.classes, object)[tree.choose_classes(tree.stats.value)]

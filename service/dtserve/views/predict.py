@@ -1,6 +1,6 @@
 """POST /predict."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from io import BytesIO
 
 import orjson
@@ -8,16 +8,17 @@ from flask import Blueprint, Response, request
 
 from dtcore.errors import quote
 from dtcore.model.answers import Json
-from dtserve.errors import MOST_DETAILS, ApiError
+from dtserve.errors import ApiError
 from dtserve.lean import JsonResponse
 from dtserve.messages import read_json, request_id
-from dtserve.prediction import predict
+from dtserve.observers import Answered, Observer
+from dtserve.prediction import check_answer_size, check_row_count, predict
 from dtserve.registry import Registry
 from dtserve.schemas import load_query
 from dtserve.settings import Settings
 
 
-def blueprint(registry: Registry, settings: Settings) -> Blueprint:
+def blueprint(registry: Registry, settings: Settings, observers: Sequence[Observer]) -> Blueprint:
     routes = Blueprint("predict", __name__)
 
     @routes.post("/predict")
@@ -31,42 +32,34 @@ def blueprint(registry: Registry, settings: Settings) -> Blueprint:
                 f"The URL names model {quote(name)}, but the body names {quote(query.model)}.",
             )
         served = registry.find(name or query.model, query.version)
-        head = {"id": request_id(environ), "model": served.name, "version": served.version}
+        rows = [query.features] if query.instances is None else query.instances
+        answered = Answered(served, request_id(environ), query, rows)
+        head = {"id": answered.request_id, "model": served.name, "version": served.version}
         if query.instances is None:
-            [only] = predict(served, [query.features], query)
-            return JsonResponse(head | only)
-        if len(query.instances) > settings.max_rows:
-            raise ApiError(
-                "too_many_rows",
-                f"The batch has {len(query.instances):,} rows, and the limit is "
-                f"{settings.max_rows:,}. Send it in parts, or raise --max-rows.",
-            )
-        answers = predict(served, query.instances, query)
-        return JsonResponse(_batch(head, answers, settings.max_answer_bytes))
+            [part] = predict(answered)
+            response = JsonResponse(head | part.alone[0])
+        else:
+            check_row_count(len(rows), settings.max_rows)
+            response = JsonResponse(_batch(head, answered, settings.max_answer_bytes))
+        for observe in observers:
+            observe(answered)
+        return response
 
     return routes
 
 
-def _batch(head: Json, answers: Iterator[Json], limit: int) -> bytes:
-    """Write each answer as it is made. The distinct warnings are also given once, at the end."""
+def _batch(head: Json, answered: Answered, limit: int) -> bytes:
+    """Write each part as it is made. The distinct warnings are also given once, at the end."""
     body = BytesIO()
     body.write(orjson.dumps(head).removesuffix(b"}") + b',"predictions":[')
-    warnings: dict[str, None] = {}
     separator = b""
-    for answer in answers:
+    for part in predict(answered):
         body.write(separator)
-        body.write(orjson.dumps(answer))
+        body.write(b",".join(part.texts(answered.served, answered.query.explain)))
         separator = b","
-        if "warnings" in answer and len(warnings) < MOST_DETAILS:
-            warnings |= dict.fromkeys(answer["warnings"])
-        if body.tell() > limit:
-            raise ApiError(
-                "answer_too_large",
-                f"The answer would be larger than {limit:,} bytes. Send fewer rows, "
-                "set 'explain' to false, or raise --max-answer-bytes.",
-            )
+        check_answer_size(body.tell(), limit)
     body.write(b"]")
-    if warnings:
-        body.write(b',"warnings":' + orjson.dumps(list(warnings)[:MOST_DETAILS]))
+    if warnings := answered.warnings():
+        body.write(b',"warnings":' + orjson.dumps(warnings))
     body.write(b"}")
     return body.getvalue()

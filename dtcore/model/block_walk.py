@@ -1,0 +1,90 @@
+"""A short cut past `walk` in NumPy alone, for rows that each node's own split decides."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.model.blocks import Block, widen
+from dtcore.model.nodes import BLEND, ROOT, Floats, is_leaf, parents
+from dtcore.model.tree import Tree
+
+Ends = NDArray[np.intp]
+
+LEFT_OVER = -1
+"""The end of a row that is not plain, or needs a surrogate, a fallback or an inner node."""
+
+
+class BlockWalk:
+    """Moves all rows down one layer at a time.
+
+    Its arrays have a last element for LEFT_OVER. There, and in a leaf, every value takes branch 0,
+    which leads back to the same place.
+    """
+
+    def __init__(self, tree: Tree) -> None:
+        nodes, size = tree.nodes, tree.n_nodes + 1
+        inner = np.flatnonzero(~is_leaf(nodes))
+        own = nodes.split_start[inner]
+        self._depth = tree.depth
+        self._inner = np.zeros(size, np.bool_)
+        self._inner[inner] = True
+        self._first_child = np.append(np.arange(tree.n_nodes), LEFT_OVER)
+        self._first_child[inner] = nodes.child_start[inner]
+        self._feature = np.zeros(size, np.intp)
+        self._feature[inner] = nodes.feature[own]
+        self._threshold = np.full(size, np.inf)
+        self._threshold[inner] = nodes.threshold[own]
+
+        unusable = (nodes.fallback[parents(nodes)] == BLEND) & (nodes.share <= 0)
+        self._unusable = np.append(unusable, False) if unusable.any() else None
+
+        n_levels = np.diff(nodes.level_start)
+        self._nominal = np.zeros(size, np.bool_)
+        self._nominal[inner] = n_levels[own] > 0
+        self._any_nominal = bool(self._nominal.any())
+        # A level's key is its split's offset plus the level, so keys rise throughout.
+        stride = max(len(feature.categories) for feature in tree.features)
+        self._offset = np.zeros(size, np.int64)
+        self._offset[inner] = own.astype(np.int64) * stride
+        self._keys = np.repeat(np.arange(len(n_levels)) * stride, n_levels) + nodes.level
+        self._branch = nodes.branch
+
+    def ends(self, block: Block) -> Ends:
+        """Each row's leaf, or LEFT_OVER."""
+        n_rows = len(block.plain)
+        cells, rows = block.values.ravel(), np.arange(n_rows)
+        any_missing, any_narrow = np.isnan(cells).any(), block.narrow.any()
+        at = np.where(block.plain, ROOT, LEFT_OVER)
+        for _ in range(self._depth):
+            inner = self._inner[at]
+            if not inner.any():
+                break
+            feature, threshold = self._feature[at], self._threshold[at]
+            if any_narrow:
+                threshold = np.where(block.narrow[feature], self._narrow_threshold[at], threshold)
+            value = cells[feature * n_rows + rows]
+            below = self._first_child[at] + (value > threshold)
+            if self._any_nominal:
+                by_level = np.flatnonzero(self._nominal[at] & ~np.isnan(value))
+                below[by_level] = self._child_by_level(at[by_level], value[by_level])
+            if any_missing:
+                below[inner & np.isnan(value)] = LEFT_OVER
+            if self._unusable is not None:
+                below[self._unusable[below]] = LEFT_OVER
+            at = below
+        return at
+
+    def _child_by_level(self, at: Ends, levels: Floats) -> Ends:
+        keys = self._offset[at] + levels.astype(np.int64)
+        found = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+        child = self._first_child[at] + self._branch[found]
+        return np.where(self._keys[found] == keys, child, LEFT_OVER)
+
+    @cached_property
+    def _narrow_threshold(self) -> Floats:
+        """The highest float32 that goes left once it is widened. That spares widening the rows."""
+        with np.errstate(over="ignore"):
+            nearest = self._threshold.astype(np.float32)
+            lower = np.nextafter(nearest, np.float32(-np.inf))
+        return np.where(widen(nearest) > self._threshold, lower, nearest).astype(np.float64)

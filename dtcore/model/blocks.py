@@ -1,0 +1,119 @@
+"""Many rows at once, column by column: a short cut to what `RowReader` says of the plain ones.
+
+A row is *plain* if reading it alone would give no problem and no warning. This may pass over a
+plain row, which is then read alone, but it never vouches for any other.
+"""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from dtcore.model.features import Kind
+from dtcore.model.nodes import Flags, Floats
+from dtcore.model.rows import EXACT, Column, Row, RowReader
+
+Cells = list[Any] | NDArray[Any]
+"""One feature's values: those of JSON, or an array of numbers in which NaN is missing."""
+
+_NOT_PLAIN = math.inf
+_NUMBERS = {float, int, type(None)}
+
+
+class Block(NamedTuple):
+    """Rows that were read together. Only the plain ones have meaningful values.
+
+    Attributes:
+        values: (n_features, n_rows), as in `Row`, but for the `narrow` features.
+        shown: For each feature, what a path reports.
+        narrow: The features that came as float32, and stand for what `widen` makes of them.
+    """
+
+    values: Floats
+    shown: list[Cells]
+    plain: Flags
+    narrow: Flags
+
+
+class BlockReader:
+    """Reads blocks by the rules of one `RowReader`."""
+
+    def __init__(self, reader: RowReader) -> None:
+        self._columns = reader.columns
+        self._names = [column.feature.name for column in self._columns]
+        self._may_be_missing = np.array([[not column.expects_value] for column in self._columns])
+
+    def transpose(self, rows: Sequence[Any]) -> list[Cells]:
+        """The rows' cells by feature. A row without exactly the features' names is not plain."""
+        width = len(self._names)
+        # The first name is repeated because a getter of one item would not give a tuple.
+        pick, unreadable = itemgetter(*self._names, self._names[0]), ([],) * (width + 1)
+
+        def cells_of(row: Any) -> Any:
+            try:
+                return pick(row) if len(row) == width else unreadable
+            except (KeyError, TypeError):
+                return unreadable
+
+        cells = list(chain.from_iterable(map(cells_of, rows)))
+        return [cells[index :: width + 1] for index in range(width)]
+
+    def read(self, columns: list[Cells]) -> Block:
+        """Check columns of one length, given in the order of the features."""
+        values, shown = np.empty((len(columns), len(columns[0]))), list(columns)
+        narrow = np.zeros(len(columns), np.bool_)
+        with np.errstate(invalid="ignore"):  # converting a signalling NaN
+            for index, (column, cells) in enumerate(zip(self._columns, columns, strict=True)):
+                if column.feature.kind is Kind.NUMERIC and not column.feature.missing_tokens:
+                    values[index] = _numbers(cells)
+                    narrow[index] = isinstance(cells, np.ndarray) and cells.dtype == np.float32
+                else:
+                    values[index], shown[index] = _read_distinct(column, as_json(cells))
+        usable = np.abs(values) < EXACT
+        if not usable.all():
+            usable |= np.isnan(values) & self._may_be_missing
+        return Block(values, shown, usable.all(axis=0), narrow)
+
+
+def widen(numbers: NDArray[np.float32]) -> Floats:
+    """Each float32 as the shortest decimal that rounds to it, which is what its sender wrote."""
+    decimals = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)
+    return np.where(np.isinf(numbers), numbers, np.array(orjson.loads(decimals), np.float64))
+
+
+def as_json(cells: Cells) -> list[Any]:
+    """The cells as a caller would send them in rows."""
+    if isinstance(cells, list):
+        return cells
+    numbers = (widen(cells) if cells.dtype == np.float32 else cells).tolist()
+    return [None if number != number else number for number in numbers]
+
+
+def _numbers(cells: Cells) -> NDArray[Any]:
+    if isinstance(cells, np.ndarray):
+        return cells
+    if not set(map(type, cells)) <= _NUMBERS:
+        cells = [cell if type(cell) in _NUMBERS else _NOT_PLAIN for cell in cells]
+    with suppress(OverflowError):
+        return np.fromiter(cells, np.float64, len(cells))
+    return np.full(len(cells), _NOT_PLAIN)
+
+
+def _read_distinct(column: Column, cells: list[Any]) -> tuple[list[float], list[Any]]:
+    """The values and how they are shown. The column's own rules read each distinct cell once."""
+    keys: Sequence[object] = cells
+    if not set(map(type, cells)) <= {str, type(None)}:
+        # 1, 1.0 and true are one key of a dict, and a list is none.
+        keys = [None if isinstance(cell, list | dict) else repr(cell) for cell in cells]
+    values, shown = {}, {}
+    for key, cell in dict(zip(keys, cells, strict=True)).items():
+        row = Row([], [], [], [])
+        value, shown[key] = column.read(cell, row, reject_unseen=False)
+        values[key] = _NOT_PLAIN if row.problems or row.warnings else value
+    return list(map(values.__getitem__, keys)), list(map(shown.__getitem__, keys))
