@@ -8,27 +8,39 @@ from dtcore.store import Store
 from dtserve.auth import Tokens
 from dtserve.errors import register_handlers
 from dtserve.lean import LeanFlask
+from dtserve.monitoring.folder import SharedFolder
+from dtserve.monitoring.logs import start_logging
+from dtserve.monitoring.metrics import Metrics
+from dtserve.monitoring.middleware import monitored
 from dtserve.observers import Observer
 from dtserve.registry import Registry
 from dtserve.settings import Settings
-from dtserve.views import admin, docs, health, models, predict
+from dtserve.views import admin, docs, health, metrics, models, predict
 
 
-def create_app(settings: Settings | None = None, **given: Any) -> Flask:
+def create_app(
+    settings: Settings | None = None, folder: SharedFolder | None = None, **given: Any
+) -> Flask:
     """A WSGI app with the store's live versions loaded.
 
     Without `settings`, each one comes from its keyword or else its `DTSERVE_*` variable.
+    Apps with the same `folder` count as one server.
     """
     settings = settings or Settings.of(**given)
     store, tokens = Store(settings.store), Tokens()
-    registry = Registry(store, settings)
-    observers: list[Observer] = []
+    start_logging()
+    counts = Metrics(folder or SharedFolder())
+    registry = Registry(store, settings, counts.load_failure)
+    observers: list[Observer] = [counts.answered]  # last, as another may still refuse the request
     app = LeanFlask("dtserve")
     register_handlers(app)
     app.register_blueprint(predict.blueprint(registry, settings, observers))
     app.register_blueprint(models.blueprint(registry, settings))
     app.register_blueprint(admin.blueprint(store, registry, tokens, settings))
     app.register_blueprint(health.blueprint(registry))
+    app.register_blueprint(metrics.blueprint(counts, registry))
     app.register_blueprint(docs.blueprint())
-    app.wsgi_app = tokens.guard(app.wsgi_app)  # type: ignore[method-assign, assignment]
+    app.wsgi_app = monitored(  # type: ignore[method-assign, assignment]
+        tokens.guard(app.wsgi_app), counts, app.rule_of, log_requests=settings.log_requests
+    )
     return app

@@ -10,6 +10,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 from dtcore.errors import quote
 from dtserve.lean import JsonResponse
 
+CODE_HEADER = "X-Error-Code"
 MOST_DETAILS = 100
 _LONGEST_KEY = 200
 
@@ -63,6 +64,7 @@ class ApiError(Exception):
         """The refusal of a request to `path`. The Open Inference Protocol allows only a text."""
         body = {"error": self._text()} if is_v2(path) else self.body()
         response = JsonResponse(body, STATUSES[self.code])
+        response.headers[CODE_HEADER] = self.code
         if self.code == "unauthorized":
             response.headers["WWW-Authenticate"] = "Bearer"
         return response

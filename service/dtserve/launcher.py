@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import os
 import resource
 from contextlib import suppress
 from math import ceil
@@ -16,11 +15,11 @@ from dtcore.errors import DtcoreError
 from dtcore.store import Store
 from dtserve.app import create_app
 from dtserve.bridge import Bridge
+from dtserve.monitoring.folder import SharedFolder
+from dtserve.monitoring.logs import GunicornLogger, start_logging
 from dtserve.settings import Settings, flags
 from dtserve.worker import Worker
 
-_LOG_FORMAT = "[%(asctime)s] [%(process)d] [%(levelname)s] %(message)s"  # as gunicorn's
-_SHARED_MEMORY = "/dev/shm"
 _KEEP_ALIVE_SECONDS = 75  # longer than the 60 s after which the usual proxies drop an idle line
 _FINISH_SECONDS = 30  # for the requests in flight, after draining
 _SILENT_WORKER_SECONDS = 120  # a new worker is silent until it has loaded every live version
@@ -29,6 +28,7 @@ _SILENT_WORKER_SECONDS = 120  # a new worker is silent until it has loaded every
 class _Server(BaseApplication):  # type: ignore[misc]
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self._folder = SharedFolder()
         super().__init__()
 
     def load_config(self) -> None:
@@ -37,20 +37,21 @@ class _Server(BaseApplication):  # type: ignore[misc]
             "bind": f"{f'[{host}]' if ':' in host else host}:{self.settings.port}",
             "workers": self.settings.workers or available_cpus(),
             "worker_class": Worker,
+            "logger_class": GunicornLogger,
             "keepalive": _KEEP_ALIVE_SECONDS,
             "graceful_timeout": ceil(self.settings.drain_seconds) + _FINISH_SECONDS,
             "timeout": _SILENT_WORKER_SECONDS,
             "proc_name": "dtserve",
             # With these two, nothing is written to the root file system.
             "control_socket_disable": True,
-            "worker_tmp_dir": _SHARED_MEMORY if os.access(_SHARED_MEMORY, os.W_OK) else None,
+            "worker_tmp_dir": str(self._folder.path.parent),
         }
         for name, value in options.items():
             self.cfg.set(name, value)
 
     def load(self) -> Bridge:
         """Runs in each new worker, which therefore starts from what is live now."""
-        return Bridge(create_app(self.settings), self.settings)
+        return Bridge(create_app(self.settings, self._folder), self.settings)
 
 
 @click.command(params=flags(), context_settings={"help_option_names": ["-h", "--help"]})
@@ -62,7 +63,7 @@ def main(**given: Any) -> None:
         store = Store(settings.store)
     except DtcoreError as error:
         raise click.UsageError(str(error)) from None
-    logging.basicConfig(format=_LOG_FORMAT, datefmt="%Y-%m-%d %H:%M:%S %z", level=logging.INFO)
+    start_logging()
     logging.getLogger(__name__).info("Watching %s for models", store.location)
     _allow_many_connections()
     gc.freeze()  # the collector would write to, and so copy, the pages that workers share

@@ -14,6 +14,7 @@ import orjson
 from flask import Flask, Request, Response
 from flask.sessions import NullSession, SessionInterface
 from werkzeug.datastructures import Headers
+from werkzeug.exceptions import HTTPException
 from werkzeug.routing import MapAdapter
 
 _STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
@@ -60,6 +61,13 @@ class _Route(MapAdapter):
         return rule, dict(view_args)
 
     @cached_property
+    def rule(self) -> str | None:
+        try:
+            return str(self._matched[0])
+        except HTTPException:
+            return None
+
+    @cached_property
     def _matched(self) -> Any:
         return super().match(return_rule=True)
 
@@ -72,13 +80,16 @@ class LeanFlask(Flask):
     def __init__(self, import_name: str) -> None:
         super().__init__(import_name, static_folder=None)
         self.url_map.merge_slashes = False
-        self._cached_route = lru_cache(maxsize=256)(self._route)
+        self._cached_route = lru_cache(maxsize=256)(self._new_route)
 
     def create_url_adapter(self, request: Request | None) -> MapAdapter | None:
         if request is None:
             return None
-        route = self._cached_route if len(request.path) <= _LONGEST_CACHED_PATH else self._route
-        return route(request.method, request.path)
+        return self._route(request.method, request.path)
+
+    def rule_of(self, method: str, path: str) -> str | None:
+        """The rule, such as `/models/<name>`, that takes a request."""
+        return self._route(method, path).rule
 
     def ensure_sync(self, func: Callable[..., Any]) -> Callable[..., Any]:
         return func
@@ -103,4 +114,8 @@ class LeanFlask(Flask):
             super().do_teardown_appcontext(*args, **kwargs)
 
     def _route(self, method: str, path: str) -> _Route:
+        route = self._cached_route if len(path) <= _LONGEST_CACHED_PATH else self._new_route
+        return route(method, path)
+
+    def _new_route(self, method: str, path: str) -> _Route:
         return _Route(self.url_map, "", "/", "", "http", path, method)

@@ -8,6 +8,7 @@ from wsgiref.types import WSGIEnvironment
 import orjson
 from gunicorn.http.errors import ParseException
 
+from dtserve import long_json
 from dtserve.errors import ApiError
 
 _LONGEST_ID = 256
@@ -17,7 +18,7 @@ _NOT_FINITE = ("NaN", "nan", "Infinity", "-Infinity", "inf", "-inf")
 def read_json(environ: WSGIEnvironment, limit: int) -> Any:
     """The body as JSON, whatever its Content-Type says."""
     try:
-        return orjson.loads(read_body(environ, limit).removeprefix(BOM_UTF8))
+        return long_json.loads(read_body(environ, limit).removeprefix(BOM_UTF8))
     except orjson.JSONDecodeError as error:
         cause = error.msg
         if "infinity" in cause or error.doc.startswith(_NOT_FINITE, error.pos):
@@ -48,7 +49,12 @@ def read_body(environ: WSGIEnvironment, limit: int) -> bytes:
 
 
 def request_id(environ: WSGIEnvironment) -> str:
-    """The caller's X-Request-ID, or a new one."""
-    if sent := environ.get("HTTP_X_REQUEST_ID"):
-        return str(sent[:_LONGEST_ID].encode("latin-1", "replace").decode(errors="replace"))
-    return f"{getrandbits(128):032x}"
+    """The caller's X-Request-ID, or a new one, which is the same each time it is asked for."""
+    known: str | None = environ.get("dtserve.id")
+    if known is None:
+        if sent := environ.get("HTTP_X_REQUEST_ID"):
+            known = str(sent[:_LONGEST_ID].encode("latin-1", "replace").decode(errors="replace"))
+        else:
+            known = f"{getrandbits(128):032x}"
+        environ["dtserve.id"] = known
+    return known

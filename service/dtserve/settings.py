@@ -37,6 +37,7 @@ class Settings:
     drain_seconds: float = _setting(
         click.FloatRange(0, 3600), "S", "How long to go on serving, not ready, after SIGTERM.", 0
     )
+    log_requests: bool = _setting(click.BOOL, "", "Log every request, not only errors.", False)
 
     @classmethod
     def of(cls, **given: Any) -> Self:

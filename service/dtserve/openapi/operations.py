@@ -91,6 +91,7 @@ OPERATIONS: Mapping[str, Operation] = {
     ),
     "health.live": Operation("Whether the process runs", bodies.Health),
     "health.ready": Operation("Whether a model can answer", bodies.Health, refuses=(503,)),
+    "metrics.scrape": Operation("Metrics for Prometheus", media=("text/plain",)),
     "docs.document": Operation("This document", _OBJECT),
     "docs.page": Operation("This document as a page", media=("text/html",)),
     "docs.asset": Operation("A file of that page", media=("text/css", "text/javascript")),

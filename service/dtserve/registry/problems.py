@@ -1,9 +1,11 @@
 """What is wrong in the store, as the log and GET /models tell it."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
-from dtcore.store import Store
+from dtcore.store import StoreReader
+
+OnFault = Callable[[str | None], None]  # is told the model's name, once for each new fault
 
 _log = logging.getLogger(__name__)
 
@@ -11,7 +13,8 @@ _log = logging.getLogger(__name__)
 class Problems:
     """The present faults of one model or, without a name, of the store itself."""
 
-    def __init__(self, store: Store, name: str | None = None) -> None:
+    def __init__(self, store: StoreReader, on_fault: OnFault, name: str | None = None) -> None:
+        self._on_fault = on_fault
         self._store = store
         self._name = name
         self._faults: dict[int | None, str] = {}
@@ -22,7 +25,8 @@ class Problems:
         Unless they are `complete`, faults of other versions stand.
         """
         for key in faults.keys() - self._faults.keys():
-            _log.warning("%s", faults[key])
+            _log.warning("%s", faults[key], extra={"fields": {"model": self._name, "version": key}})
+            self._on_fault(self._name)
         standing = [] if complete else [item for item in self._faults.items() if item[0]]
         self._faults = dict([*standing, *faults.items()])
 

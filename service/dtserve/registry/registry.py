@@ -1,35 +1,49 @@
 """Every model of a store."""
 
+import logging
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from dtcore.errors import DtcoreError, quote, suggest
-from dtcore.store import Store
+from dtcore.store import MirroredStore, Store, StoreError
+from dtcore.store.backend import PARALLEL_READS
 from dtserve.draining import draining
 from dtserve.errors import ApiError
 from dtserve.loop import leave_loop
-from dtserve.registry.problems import Problems
+from dtserve.registry.problems import OnFault, Problems
 from dtserve.registry.tracker import Tracker
 from dtserve.registry.watcher import watch
 from dtserve.served import Served
 from dtserve.settings import Settings
 
+_log = logging.getLogger(__name__)
+
 
 class Registry:
-    """Loads the store's live versions, and keeps up with it from then on."""
+    """Loads the store's live versions, and keeps up with it from then on.
 
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
+    A request may look at a folder itself. A remote store is left to the watcher, through a mirror.
+    """
+
+    def __init__(self, store: Store, settings: Settings, on_fault: OnFault) -> None:
+        self._on_fault = on_fault
+        self._mirror = store.mirror()
+        self._store = self._mirror or store
         self._settings = settings
-        self._problems = Problems(store)
+        self._problems = Problems(store, on_fault)
+        self._outage = Problems(store, on_fault)
         self._lock = threading.Lock()
         self._trackers: dict[str, Tracker] = {}  # replaced, never changed: readers need no lock
         self._default = settings.default_model
-        self._discover()
-        for tracker in self._trackers.values():
-            with suppress(ApiError):
-                tracker.find(None)
-        watch(self.scan)
+        if self._mirror:
+            self.catch_up()
+        else:
+            self._discover()
+            for tracker in self.trackers():
+                with suppress(ApiError):
+                    tracker.find(None)
+        watch(self.catch_up)
 
     def find(self, name: str | None, version: int | None = None) -> Served:
         """The version that answers a request. Left out, the default model and the live version."""
@@ -43,7 +57,7 @@ class Registry:
         if found := self._known(name):
             return found
         wanted = self._default if name is None else name
-        if wanted is None:
+        if wanted is None or (self._outage.listed() and not self._trackers):
             raise self._nothing_to_serve()
         hint = suggest(wanted, self._trackers) or " GET /models lists them."
         raise ApiError("unknown_model", f"There is no model {quote(wanted)}.{hint}")
@@ -58,7 +72,7 @@ class Registry:
         return self._default
 
     def problems(self) -> list[dict[str, str | None]]:
-        parts = [self._problems, *(tracker.problems for tracker in self.trackers())]
+        parts = [self._outage, self._problems, *(tracker.problems for tracker in self.trackers())]
         return [problem for part in parts for problem in part.listed()]
 
     def require_ready(self) -> None:
@@ -71,11 +85,27 @@ class Registry:
                 raise self._nothing_to_serve()
 
     def scan(self) -> None:
-        """Catch up with everything in the store."""
+        """Catch up for a request's sake, unless that could mean a wait for the network."""
         leave_loop()
         self._discover()
         for tracker in self.trackers():
             tracker.refresh()
+
+    def catch_up(self) -> None:
+        """Catch up with everything in the store, wherever it is."""
+        leave_loop()
+        if self._mirror is None:
+            self.scan()
+            return
+        with self._lock:
+            try:
+                self._poll(self._mirror)
+            except StoreError as error:
+                self._outage.replace({None: str(error)})
+            else:
+                if self._outage.listed():
+                    _log.info("The store answers again")
+                self._outage.replace({})
 
     def _known(self, name: str | None) -> Tracker | None:
         return self._trackers.get((self._default or "") if name is None else name)
@@ -83,22 +113,44 @@ class Registry:
     def _is_ready(self) -> bool:
         return any(tracker.live for tracker in self.trackers())
 
+    def _poll(self, mirror: MirroredStore) -> None:
+        """Work on the models that changed, and show a new one only when it has been loaded."""
+        changed = mirror.update()
+        trackers = self._tracked() if changed or not self._trackers else self._trackers
+        for name in changed.intersection(trackers):
+            trackers[name].settled = False
+        due = [tracker for tracker in trackers.values() if not tracker.settled]
+        try:
+            with ThreadPoolExecutor(PARALLEL_READS) as pool:
+                list(pool.map(Tracker.follow, due))
+        finally:
+            self._show(trackers)
+
     def _discover(self) -> None:
-        """Track each name in the store, and each that has left it but is still being served."""
+        if self._mirror:
+            return
         with self._lock:
             try:
-                names = set(self._store.names())
+                self._show(self._tracked())
             except DtcoreError as error:
-                self._problems.replace({None: str(error)})
-                return
-            names.update(tracker.name for tracker in self.trackers() if tracker.live)
-            self._problems.replace(self._missing_default(names))
-            self._trackers = {
-                name: self._trackers.get(name) or Tracker(self._store, name, self._settings.strict)
-                for name in sorted(names)
-            }
-            oldest = min(self.trackers(), key=lambda tracker: tracker.created, default=None)
-            self._default = self._settings.default_model or (oldest.name if oldest else None)
+                self._outage.replace({None: str(error)})
+            else:
+                self._outage.replace({})
+
+    def _tracked(self) -> dict[str, Tracker]:
+        """Each name in the store, and each that has left it but is still being served."""
+        names = set(self._store.names())
+        names.update(tracker.name for tracker in self.trackers() if tracker.live)
+        self._problems.replace(self._missing_default(names))
+        return {
+            name: self._trackers.get(name) or Tracker(self._store, name, self._settings.strict)
+            for name in sorted(names)
+        }
+
+    def _show(self, trackers: dict[str, Tracker]) -> None:
+        self._trackers = trackers
+        oldest = min(self.trackers(), key=lambda tracker: tracker.created, default=None)
+        self._default = self._settings.default_model or (oldest.name if oldest else None)
 
     def _missing_default(self, names: set[str]) -> dict[int | None, str]:
         wanted = self._settings.default_model

@@ -8,10 +8,18 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from dtcore.errors import DtcoreError, quote
-from dtcore.store import NotFoundError, PointerError, State, Store, policy
+from dtcore.store import (
+    MirroredStore,
+    NotFoundError,
+    PointerError,
+    State,
+    StoreReader,
+    UnreachableError,
+    policy,
+)
 from dtserve.errors import ApiError
 from dtserve.loop import leave_loop
-from dtserve.registry.problems import Problems
+from dtserve.registry.problems import OnFault, Problems
 from dtserve.registry.shelf import Shelf
 from dtserve.served import Served
 
@@ -27,15 +35,18 @@ class Tracker:
         live: None until a version has loaded. A swap replaces this one reference.
         state: The last look at the store that succeeded.
         created: When the model's first version was stored.
+        settled: Whether `follow` has nothing to do until the store changes.
     """
 
-    def __init__(self, store: Store, name: str, strict: bool) -> None:
+    def __init__(self, store: StoreReader, name: str, strict: bool, on_fault: OnFault) -> None:
         self.name = name
         self.live: Served | None = None
         self.state: State | None = None
         self.created = datetime.max.replace(tzinfo=UTC)
-        self.problems = Problems(store, name)
+        self.problems = Problems(store, on_fault, name)
+        self.settled = False
         self._store = store
+        self._remote = isinstance(store, MirroredStore)
         self._shelf = Shelf(store, strict)
         self._pinned: dict[int, Served] = {}  # oldest first; replaced, never changed
         self._lock = threading.Lock()
@@ -45,11 +56,14 @@ class Tracker:
             self.created = store.created(name)
 
     def find(self, version: int | None) -> Served:
-        """A version, by default the live one, as of every promotion and rollback until now."""
-        if self._store.probe(self.name) != self._token or self.live is None:
+        """A version, by default the live one, as of every promotion and rollback until now.
+
+        For a remote store, "now" is the watcher's last look, so that no request waits for it.
+        """
+        if not self._remote and self._is_behind():
             leave_loop()
             with self._lock:
-                if self._store.probe(self.name) != self._token or self.live is None:
+                if self._is_behind():
                     self._follow(look_ahead=False)
         live = self.live
         if live and version in (None, live.version):
@@ -60,10 +74,23 @@ class Tracker:
         return self._pinned.get(version) or self._pin(self.state, version)
 
     def refresh(self) -> None:
-        """Catch up with the store, and load the versions that are likely to be live next."""
+        """Catch up for a request's sake, unless that could mean a wait for the network."""
         leave_loop()
+        if not self._remote:
+            self.follow()
+
+    def follow(self) -> None:
+        """Catch up with the store, and load the versions that are likely to be live next.
+
+        Of the store's faults it raises only UnreachableError, which is not this model's alone.
+        """
         with self._lock:
+            self.settled = False
             self._follow(look_ahead=True)
+            self.settled = not self.problems.listed()
+
+    def _is_behind(self) -> bool:
+        return self._store.probe(self.name) != self._token or self.live is None
 
     def _follow(self, look_ahead: bool) -> None:
         token = self._store.probe(self.name)
@@ -110,7 +137,8 @@ class Tracker:
             tried.append(version)
             if served := self._try(state, version, faults):
                 if served is not self.live:
-                    _log.info("Serving version %d of %s", version, self.name)
+                    about = {"fields": {"model": self.name, "version": version}}
+                    _log.info("Serving version %d of %s", version, self.name, extra=about)
                 self.live = served
                 break
         return tried
@@ -118,6 +146,8 @@ class Tracker:
     def _try(self, state: State, version: int, faults: dict[int | None, str]) -> Served | None:
         try:
             return self._shelf.load(state, version)
+        except UnreachableError:
+            raise
         except DtcoreError as error:
             faults[version] = str(error)
             return None
@@ -142,4 +172,5 @@ class Tracker:
             code = "unknown_version" if isinstance(error, NotFoundError) else "unavailable_version"
             raise ApiError(code, self.problems.public(str(error)), model=self.name) from None
         self._pinned = dict([*self._pinned.items(), (version, served)][-_MOST_PINNED:])
+        self.settled = False  # the shelf has a version to let go of
         return served

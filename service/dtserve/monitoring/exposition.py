@@ -1,0 +1,94 @@
+"""The server's counts and the registry's state, as Prometheus's metric families."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import accumulate
+from typing import Any
+
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+
+from dtserve.errors import ApiError
+from dtserve.monitoring.metrics import BUCKETS, Metrics
+from dtserve.monitoring.tally import Total
+from dtserve.registry import Registry
+
+Totals = Mapping[tuple[Any, ...], Total]
+
+_COUNTERS = {
+    "errors": ("Requests that were refused or failed.", ["code"]),
+    "predictions": ("Rows that were answered.", ["model", "role", "class"]),
+    "unexpected_nulls": (
+        "Nulls in tested features that were never missing in training.",
+        ["model", "feature"],
+    ),
+    "load_failures": ("Faults that a worker met in the store.", ["model"]),
+}
+
+
+class Exposition(Collector):
+    def __init__(self, metrics: Metrics, registry: Registry) -> None:
+        self._metrics = metrics
+        self._registry = registry
+
+    def collect(self) -> Iterator[Metric]:
+        versions = self._live_versions()  # first, since catching up may meet a fault
+        by_kind: dict[str, dict[tuple[Any, ...], Total]] = defaultdict(dict)
+        for tracker in self._registry.trackers():  # an alert sees a rise only from a first sample
+            by_kind["load_failures"][tracker.name,] = Total()
+        for (kind, *labels), total in sorted(self._metrics.tally.totals().items()):
+            by_kind[kind][tuple(labels)] = total
+        yield _requests(by_kind["requests"])
+        yield _latency(by_kind["requests"])
+        for kind, (text, names) in _COUNTERS.items():
+            family = CounterMetricFamily(f"dtserve_{kind}", text, labels=names)
+            for values, total in by_kind[kind].items():
+                family.add_metric(values, total.n)
+            yield family
+        yield versions
+        n_problems = len(self._registry.problems())
+        yield GaugeMetricFamily("dtserve_problems", "Faults in the store now.", n_problems)
+
+    def _live_versions(self) -> Metric:
+        """What a request would get now, which is the same in every worker."""
+        family = GaugeMetricFamily(
+            "dtserve_live_version", "The version that answers; 0 if none can.", labels=["model"]
+        )
+        for tracker in self._registry.trackers():
+            version = 0
+            with suppress(ApiError):
+                version = tracker.find(None).version
+            family.add_metric([tracker.name], version)
+        return family
+
+
+def _requests(totals: Totals) -> Metric:
+    counts: Counter[tuple[str, str]] = Counter()
+    for (route, status, _), total in totals.items():
+        counts[route, str(status)] += int(total.n)
+    family = CounterMetricFamily("dtserve_requests", "HTTP requests.", labels=["route", "status"])
+    for labels, n in counts.items():
+        family.add_metric(labels, n)
+    return family
+
+
+def _latency(totals: Totals) -> Metric:
+    bounds = [*map(str, BUCKETS), "+Inf"]
+    counts: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(bounds))
+    seconds: dict[str, float] = defaultdict(float)
+    for (route, _, bucket), total in totals.items():
+        counts[route][bucket] += total.n
+        seconds[route] += total.amount
+    family = HistogramMetricFamily(
+        "dtserve_request_duration_seconds", "Time taken to make an answer.", labels=["route"]
+    )
+    for route, found in counts.items():
+        buckets = list(zip(bounds, accumulate(found), strict=True))
+        family.add_metric([route], buckets, seconds[route])
+    return family

@@ -1,0 +1,80 @@
+"""The folder that the workers of one server share, in memory where the system allows.
+
+Each process that uses it holds a shared lock on it. A folder that nobody holds is removed by the
+next process to stop or start, so that even a killed server leaves nothing for long.
+"""
+
+import fcntl
+import os
+import secrets
+import shutil
+import signal
+import tempfile
+import weakref
+from contextlib import suppress
+from pathlib import Path
+
+from gunicorn.workers.base import Worker
+
+_SHARED_MEMORY = "/dev/shm"
+_PREFIX = "dtserve-workers-"
+
+
+class SharedFolder:
+    """Shared by this process, those forked from it, and the other workers of its gunicorn."""
+
+    def __init__(self) -> None:
+        root = Path(_SHARED_MEMORY if os.access(_SHARED_MEMORY, os.W_OK) else tempfile.gettempdir())
+        self.path = root / f"{_PREFIX}{_gunicorn_master() or secrets.token_hex(8)}"
+        if self.path.is_symlink() or (self.path.exists() and not _is_ours(self.path)):
+            self.path = root / f"{_PREFIX}{secrets.token_hex(8)}"
+        weakref.finalize(self, _release, _hold(self.path), root)
+        _sweep(root)
+
+    def file(self, name: str) -> Path:
+        """Where to keep a file. The folder is made again if a clean-up job has taken it."""
+        self.path.mkdir(0o700, exist_ok=True)
+        return self.path / name
+
+
+def _gunicorn_master() -> int | None:
+    """Plain gunicorn tells an app nothing of the worker that loads it, but for its signals."""
+    worker = getattr(signal.getsignal(signal.SIGABRT), "__self__", None)
+    return os.getppid() if isinstance(worker, Worker) else None
+
+
+def _is_ours(path: Path) -> bool:
+    return path.lstat().st_uid == os.geteuid()
+
+
+def _open(path: Path) -> int:
+    return os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+
+
+def _hold(path: Path) -> int:
+    while True:  # another process may sweep the folder away before it is locked
+        with suppress(FileExistsError):
+            path.mkdir(0o700)
+        with suppress(FileNotFoundError):
+            descriptor = _open(path)
+            fcntl.flock(descriptor, fcntl.LOCK_SH)
+            if path.exists() and os.path.samestat(os.fstat(descriptor), path.stat()):
+                return descriptor
+            os.close(descriptor)
+
+
+def _release(descriptor: int, root: Path) -> None:
+    os.close(descriptor)
+    _sweep(root)
+
+
+def _sweep(root: Path) -> None:
+    for path in root.glob(f"{_PREFIX}*"):
+        with suppress(OSError):  # it is in use, or gone
+            descriptor = _open(path)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if _is_ours(path):
+                    shutil.rmtree(path)
+            finally:
+                os.close(descriptor)

@@ -1,0 +1,53 @@
+"""What is counted. No label comes from a request, and each has a bounded number of values."""
+
+from bisect import bisect_left
+from collections import Counter
+
+from dtcore.model.features import label_text
+from dtserve.errors import cut
+from dtserve.monitoring.folder import SharedFolder
+from dtserve.monitoring.tally import Roster, Tally
+from dtserve.observers import Answered
+
+# In seconds. One row takes about a tenth of a millisecond, and the largest batch some seconds.
+BUCKETS = tuple(float(f"{step}e{power}") for power in range(-5, 1) for step in (2.5, 5, 10))
+_MOST_NAMED = 100
+_OTHERS = "(other)"
+
+
+class Metrics:
+    """Each key of the tally is a metric's name followed by the values of its labels."""
+
+    def __init__(self, folder: SharedFolder) -> None:
+        self.tally = Tally(folder, "metrics")
+        self._folder = folder
+        self._rosters: dict[tuple[str, str], Roster] = {}
+
+    def request(self, route: str, status: int, code: str | None, seconds: float) -> None:
+        self.tally.add(("requests", route, status, bisect_left(BUCKETS, seconds)), 1, seconds)
+        if code:
+            self.tally.add(("errors", code))
+
+    def answered(self, answered: Answered) -> None:
+        model, predictions = answered.served.name, answered.predictions
+        if not answered.served.tree.classes:
+            self.tally.add(("predictions", model, answered.role, ""), len(predictions))
+        else:
+            # Making a Counter takes longer than all the rest, for a single row.
+            counts = {predictions[0]: 1} if len(predictions) == 1 else Counter(predictions)
+            for label, n in counts.items():
+                name = self._bounded(model, "class", label_text(label))
+                self.tally.add(("predictions", model, answered.role, name), n)
+        for feature, n in answered.unexpected_nulls.items():
+            self.tally.add(("unexpected_nulls", model, self._bounded(model, "feature", feature)), n)
+
+    def load_failure(self, model: str | None) -> None:
+        self.tally.add(("load_failures", model or ""))
+
+    def _bounded(self, model: str, label: str, value: str) -> str:
+        """A model may have hundreds of classes, and each version may bring new ones."""
+        title = model, label
+        if (roster := self._rosters.get(title)) is None:
+            roster = self._rosters[title] = Roster(self._folder, title, _MOST_NAMED)
+        value = cut(value)
+        return value if roster.admits(value) else _OTHERS
