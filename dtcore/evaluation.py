@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dtcore import scoring
 from dtcore.bulk.answering import Run
 from dtcore.errors import DataError, OptionError, quote
 from dtcore.model.features import Feature, Kind, Label, label_text
-from dtcore.model.nodes import Floats
+from dtcore.model.nodes import Flags, Floats
 from dtcore.model.tree import Tree
 from dtcore.table.rows import Rows
 
@@ -75,13 +76,14 @@ def _check(run: Run, y: Floats, weights: Floats) -> None:
         raise DataError(f"No row has a value in the target {target}{answered}. Use other rows.")
     if np.abs(y).max() > scoring.LARGEST_TARGET:
         raise DataError(
-            f"The target {target} holds a number beyond ±{scoring.LARGEST_TARGET:g}. Remove its row."
+            f"The target {target} holds a number beyond ±{scoring.LARGEST_TARGET:g}. "
+            "Correct or empty its cell."
         )
     if not ((weights >= 0).all() and 0 < weights.sum() < np.inf):
         raise DataError("Each row's --weight must be a finite number from 0 up, and not all 0.")
 
 
-def _by_class(tree: Tree, values: Floats, y: Any, weights: Floats) -> dict[str, Any]:
+def _by_class(tree: Tree, values: Floats, y: NDArray[np.intp], weights: Floats) -> dict[str, Any]:
     """`confusion` has a row for each true class, and a last one if any is not the tree's."""
     n_classes = len(tree.classes)
     confusion = np.zeros((max(n_classes, y.max() + 1), n_classes))
@@ -107,7 +109,7 @@ def _by_class(tree: Tree, values: Floats, y: Any, weights: Floats) -> dict[str, 
     }
 
 
-def _auc(score: Floats, positive: Any, weights: Floats) -> float | None:
+def _auc(score: Floats, positive: Flags, weights: Floats) -> float | None:
     """The chance that a positive row scores above another row; a tie counts half."""
     rank = np.searchsorted(np.unique(score), score)
     inside, outside = (np.bincount(rank, weights * side) for side in (positive, ~positive))

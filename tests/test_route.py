@@ -1,9 +1,14 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
+import dtcore
 from dtcore import route
 from dtcore.model.answers import decide
-from tests.trees import as_rows, random_tree, random_values
+from dtcore.route import kernels, plain
+from tests.trees import as_rows, chain, random_tree, random_values
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -31,3 +36,42 @@ def test_blocks_and_threads_change_nothing(seed, monkeypatch):
 def test_no_rows_give_no_answers():
     tree = random_tree(0)
     assert route.answer(tree, random_values(tree, 0), 0).predictions().shape == (0,)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("seed", range(30))
+def test_the_short_cut_agrees_with_the_walk_at_every_edge(seed, order):
+    tree = random_tree(seed, 40)
+    nodes, rng = tree.nodes, np.random.default_rng(seed)
+    values = random_values(tree, 101, seed, missing=0.05)
+    for at, feature in enumerate(tree.features):
+        if not feature.nominal:
+            cuts = nodes.threshold[nodes.feature == at]
+            near = [*cuts, *np.nextafter(cuts, np.inf), *np.nextafter(cuts, -np.inf)]
+            values[at, :70] = rng.choice([*near, np.inf, -np.inf, np.nan, -0.0], 70)
+    walked = [plain.find_ends(nodes, row[:, None]) or [kernels.FORKED] for row in values.T]
+    ends = np.empty(101, np.int32)
+    kernels.find_ends(nodes, np.array(values, order=order), ends)
+    assert ends.tolist() == [end for [end] in walked]
+
+
+@pytest.mark.parametrize("depth", [0, 5, 3000])
+def test_every_form_of_array_gets_the_same_answers(depth):
+    model = dtcore.Model(chain(depth))
+    x = np.arange(-3.0, 4000)[:, None]
+    frozen = x.copy()
+    frozen.flags.writeable = False
+    for data in (x, frozen, x.astype("f4"), x.astype(int), x.repeat(2, 1)[:, :1], {"x": x[:, 0]}):
+        np.testing.assert_array_equal(model.predict(data), x[:, 0].clip(0, depth))
+
+
+def test_a_few_rows_do_not_load_numba_and_many_do():
+    script = (
+        "import sys, dtcore\n"
+        "model, rows = dtcore.load('models/penguins/1.json'), 'examples/penguins.csv'\n"
+        "first = model.predict(rows)\n"
+        "assert 'numba' not in sys.modules\n"
+        "while 'numba' not in sys.modules:\n"
+        "    assert (model.predict(rows) == first).all()\n"
+    )
+    assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == 0

@@ -40,7 +40,7 @@ def evaluate(
     from dtcore.table import read_batches
 
     run = Run(found.tree, unseen)
-    batches = read_batches(data, evaluation.columns_to_read(found.tree, weight), options)
+    batches = read_batches(data, evaluation.columns_to_read(found.tree, weight), options, note)
     report = evaluation.evaluate(run, (batch.rows for batch in batches), weight)
 
     note_unseen(run)

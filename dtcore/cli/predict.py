@@ -1,16 +1,17 @@
 """`dtcore predict`."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from dtcore.cli.common import json_option, note, say, say_json, store_option
 from dtcore.cli.flags import option_flags, options_from
-from dtcore.errors import OptionError, quote
+from dtcore.errors import OptionError, WriteError, quote
 from dtcore.files import replacing
 from dtcore.store import Store, resolve
 
@@ -66,15 +67,14 @@ def predict(
     run, renamed = Run(found.tree, unseen), {}
 
     def parts() -> Iterator[Part]:
-        for batch in read_batches(data, found.tree.features, options):
+        for batch in read_batches(data, found.tree.features, options, note):
             added = added_columns(run.answer(batch.rows), explain=explain)
             renamed.update(renaming(batch.cells.columns, added.columns))
             yield Part(batch.cells.rename(renamed), added)
 
     if output is None:
-        stdout = click.get_binary_stream("stdout")
-        write_csv(parts(), _Terminal() if stdout.isatty() else stdout)
-        stdout.flush()
+        with _stdout() as stream:
+            write_csv(parts(), stream)
     else:
         write = writer_for(output)
         with replacing(output) as stream:
@@ -107,6 +107,17 @@ def _check_output(output: Path | None, data: str, as_json: bool) -> None:
     with suppress(OSError):  # one of them does not exist
         if output and output.samefile(data):
             raise OptionError(f"--output would replace the input, {data}. Name another file.")
+
+
+@contextmanager
+def _stdout() -> Iterator[BinaryIO]:
+    try:
+        yield _Terminal() if sys.stdout.isatty() else sys.stdout.buffer
+        sys.stdout.flush()
+    except BrokenPipeError:  # Click ends quietly, as `| head` expects
+        raise
+    except OSError as error:
+        raise WriteError(f"Cannot write to stdout: {error.strerror}.") from error
 
 
 class _Terminal(BytesIO):

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.model.nodes import Floats, Indices, Nodes, Stats
+from dtcore.model.nodes import ROOT, Floats, Indices, Nodes, Stats
 from dtcore.model.tree import Tree, likeliest
 from dtcore.route import plain
 from dtcore.threads import spread
 
-_CELLS_PER_BLOCK = 1 << 18
+_CELLS_PER_BLOCK = 1 << 17
+_SMALL_TREE = 1024  # nodes
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Answers:
     leaf: Indices  # the node that answers; the heaviest one in a blend
     blended: NDArray[np.intp]
     blended_value: Floats
+    blended_std: Floats
 
     def values(self) -> Floats:
         """(n_rows, n_classes) probabilities, or (n_rows, 1) numbers."""
@@ -45,9 +47,9 @@ class Answers:
         return found
 
     def std(self) -> Floats:
-        """The spread of the target at each row's node. No trainer's regression tree blends."""
+        """The spread of the target at each row's node, or over the nodes of its blend."""
         spreads = self.tree.stats.std.take(self.leaf)
-        spreads[self.blended] = np.nan
+        spreads[self.blended] = self.blended_std
         return spreads
 
     def predictions(self) -> NDArray[np.generic]:
@@ -65,26 +67,36 @@ def answer(tree: Tree, columns: Sequence[Floats] | Floats, n_rows: int, jobs: in
     if plain.is_cheaper(n_rows * (tree.depth + 1)):
         found = plain.find_ends(nodes, read_block(0, n_rows))
         if found is not None:
-            unblended = np.empty(0, np.intp), np.empty((0, n_outputs))
+            unblended = np.empty(0, np.intp), np.empty((0, n_outputs)), np.empty(0)
             return Answers(tree, np.array(found, np.int32), *unblended)
 
     from dtcore.route.kernels import FORKED, blend_rows, find_ends, new_forks, short_cuts
 
     leaf, cuts = np.empty(n_rows, np.int32), short_cuts(nodes)
+    mixed = tree.stats.value if tree.classes else _moments(tree.stats)
 
     def walk_block(start: int) -> tuple[NDArray[np.intp], Floats]:
         ends = leaf[start : start + block_size]
         block = read_block(start, start + len(ends))
         find_ends(nodes, block, ends, cuts)
         forked = np.flatnonzero(ends == FORKED)
-        value = np.zeros((len(forked), n_outputs))
+        value = np.zeros((len(forked), mixed.shape[1]))
         if len(forked):
-            blend_rows(nodes, tree.stats.value, block, forked, new_forks(nodes), ends, value)
+            blend_rows(nodes, mixed, block, forked, new_forks(nodes), ends, value)
         return forked + start, value
 
     starts = range(0, max(n_rows, 1), block_size)
     blended, values = zip(*spread(walk_block, starts, min(jobs, len(starts))), strict=True)
-    return Answers(tree, leaf, np.concatenate(blended), np.concatenate(values))
+    value, std = np.concatenate(values), np.empty(0)
+    if not tree.classes:
+        std = np.sqrt(np.maximum(value[:, 1] - (value[:, 0] - tree.stats.value[ROOT]) ** 2, 0))
+    return Answers(tree, leaf, np.concatenate(blended), value[:, :n_outputs], std)
+
+
+def _moments(stats: Stats) -> Floats:
+    """Each node's value, and its mean square distance from the root's. Both blend linearly."""
+    value = stats.value[:, 0]
+    return np.column_stack([value, stats.std**2 + (value - value[ROOT]) ** 2])
 
 
 def _blocks(
@@ -92,11 +104,13 @@ def _blocks(
 ) -> tuple[Nodes, int, Callable[[int, int], Floats]]:
     """Nodes that read blocks, the rows in one that fits the cache, and what reads a range."""
     if isinstance(columns, np.ndarray) and columns.flags.f_contiguous:
-        # Each row's values lie together already. Kernels are compiled for writable arrays.
+        # Each row's values lie together already. A large tree reads so many of them that a copy,
+        # which brings them into the cache in order, pays. Kernels need a writable array too.
+        copy = len(nodes.share) > _SMALL_TREE or not columns.flags.writeable
         n_lines = len(columns)
 
         def read_block(start: int, end: int) -> Floats:
-            return np.require(columns[:, start:end], np.float64, ["F", "W"])
+            return np.array(columns[:, start:end], np.float64, copy=copy or None, order="F")
     else:
         used = np.flatnonzero(np.bincount(nodes.feature))
         nodes = nodes._replace(feature=np.searchsorted(used, nodes.feature).astype(np.int32))

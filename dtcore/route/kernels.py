@@ -17,7 +17,7 @@ ShortCuts = NDArray[np.void]
 # unsigned here because Numba checks every signed one for a wrap-around.
 _SHORT_CUT = np.dtype([("threshold", "f8"), ("feature", "u4"), ("first_child", "u4")], align=True)
 _Places = NDArray[np.uint32]
-_ROWS_ABREAST = 256
+_ROWS_ABREAST = 32
 
 
 class Forks(NamedTuple):

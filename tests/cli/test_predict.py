@@ -1,0 +1,156 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+from click.testing import CliRunner
+
+import dtcore
+from dtcore.cli import main
+from tests import trees
+
+LOANS = (
+    "id,income,age,housing,default\n"
+    '007,1.50,30,"own",yes\n'
+    "=1+1,50000,30,boat,no\n"
+    '"a, ""b""",NA,20,RENT,yes\n'
+)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*words, tree=None, text=LOANS, data="in.csv", command="predict"):
+        dtcore.Model(tree or trees.loans()).save("tree.json")
+        (tmp_path / "in.csv").write_text(text)
+        return CliRunner().invoke(main, [command, "tree.json", data, *words])
+
+    return invoke
+
+
+def records(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_cells_come_out_as_they_were_beside_the_answers(run):
+    result = run("--explain")
+    rows = records(result.stdout)
+    assert [dict(list(row.items())[:5]) for row in rows] == records(LOANS)
+    assert list(rows[0])[5:] == ["prediction", "probability", "leaf", "note", "path"]
+    assert [(row["prediction"], row["leaf"]) for row in rows] == [
+        ("yes", "1"),
+        ("no", "3"),
+        ("yes", "1"),
+    ]
+    assert [row["note"] for row in rows] == [
+        "",
+        "Unseen category 'boat' in 'housing': read as missing",
+        "",
+    ]
+    assert [row["path"] for row in rows] == [
+        "income <= 30000",
+        "income > 30000; housing in {free, own} (missing: with the majority)",
+        "income <= 30000 (missing: by surrogate age <= 25.5)",
+    ]
+    assert "1 row had an unseen category (1 in 'housing')" in result.stderr
+
+
+def test_a_rejected_row_keeps_its_place_without_an_answer(run):
+    rows = records(run("--unseen", "reject", "--explain").stdout)
+    assert [row["prediction"] for row in rows] == ["yes", "", "yes"]
+    assert [rows[1][name] for name in ("probability", "leaf", "path")] == ["", "", ""]
+    assert rows[1]["note"].endswith("not answered")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_each_row_gets_the_answer_and_the_path_that_it_gets_alone(run, seed):
+    tree = trees.random_tree(seed, task="classification" if seed % 3 else None)
+    rows = trees.as_rows(tree, trees.random_values(tree, 80, seed))
+    pl.DataFrame(rows).write_parquet("in.parquet")
+    result = run("--explain", "--output", "out.jsonl", tree=tree, data="in.parquet")
+    assert result.exit_code == 0, result.output
+    for row, found in zip(rows, pl.read_ndjson("out.jsonl").to_dicts(), strict=True):
+        alone = dtcore.Model(tree).decide(row)
+        assert found["leaf"] == alone["leaf"]
+        assert found["prediction"] == pytest.approx(alone["prediction"])
+        if tree.classes:
+            assert found["probability"] == pytest.approx(max(alone["probabilities"].values()))
+        else:
+            assert found["std"] == pytest.approx(alone["std"])
+        for text, step in zip(found["path"].split("; "), alone["path"], strict=True):
+            assert text.startswith(step["feature"])
+            assert text.endswith(")") == (step["via"] != "value")
+            assert "surrogate" not in step or f"surrogate {step['surrogate']['feature']}" in text
+
+
+@pytest.mark.parametrize("text", [LOANS, "income,age,housing\n"], ids=["rows", "no rows"])
+def test_every_format_holds_the_same_rows(run, text):
+    printed = run("--explain", text=text).stdout
+    for name in ("out.csv", "out.parquet"):
+        result = run("--explain", "--output", name, "--json", text=text)
+        assert json.loads(result.stdout)["rows"] == len(records(text))
+    assert pl.read_parquet("out.parquet").write_csv() == printed
+    assert pl.read_csv("out.csv", infer_schema=False).write_csv() == printed
+
+
+def test_a_long_file_keeps_its_order_and_one_header(run):
+    numbers = [n * 7 % 11 for n in range(300_000)]
+    text = "x,padding\n" + "".join(f"{n},{'-' * 60}\n" for n in numbers)
+    for name, read in (("out.csv", pl.read_csv), ("out.parquet", pl.read_parquet)):
+        run("--output", name, tree=trees.chain(10), text=text)
+        assert read(name)["prediction"].to_list() == numbers
+
+
+def test_input_columns_with_our_names_are_kept_under_others(run):
+    result = run(text="income,age,housing,note,input_note,prediction\n1,2,own,a,b,old\n")
+    [row] = records(result.stdout)
+    assert (row["prediction"], row["input_prediction"]) == ("yes", "old")
+    assert (row["note"], row["input_note"], row["input_input_note"]) == ("", "b", "a")
+    assert "'note' comes out as 'input_input_note'" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("label", "cell"),
+    [("=1+1", "'=1+1"), ("@A1", "'@A1"), ("-2+3", "'-2+3"), ("-", "-"), ("-1.5", "-1.5")],
+)
+def test_added_text_is_no_formula(run, label, cell):
+    root = trees.split("=x", 5.0, trees.leaf(9, 0), trees.leaf(0, 9))
+    tree = trees.build(root, [trees.numeric("=x")], trees.categorical("y", label, "z"))
+    [row] = records(run("--explain", tree=tree, text="=x\n1\n").stdout)
+    assert (row["prediction"], row["path"]) == (cell, "'=x <= 5")
+
+
+@pytest.mark.parametrize(
+    ("output", "text", "message"),
+    [
+        ("./in.csv", LOANS, "would replace the input"),
+        ("out.xlsx", LOANS, "none of .csv"),
+        ("absent/out.csv", LOANS, "Cannot write"),
+        ("out.csv", LOANS + "4,much,30,own,no\n", "'much'"),
+        ("out.csv", "income,age\n1,2\n", "'housing'"),
+    ],
+)
+def test_a_mistake_changes_no_file(run, tmp_path, output, text, message):
+    (tmp_path / "out.csv").write_text("earlier")
+    result = run("--output", output, text=text)
+    assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
+    files = {file.name: file.read_text() for file in tmp_path.iterdir()}
+    assert files == {"in.csv": text, "out.csv": "earlier", "tree.json": files["tree.json"]}
+
+
+def test_evaluate_prints_what_the_model_finds(run):
+    report = json.loads(run("--json", command="evaluate").stdout)
+    expected = dtcore.load("tree.json").evaluate("in.csv")
+    assert report == {"model": None, "version": None} | expected
+    assert report["confusion"] == [[1, 0], [0, 2]]
+    assert "always guessing the commonest class: 0.6667" in run(command="evaluate").stdout
+
+
+def test_help_loads_neither_numba_nor_polars():
+    command = [sys.executable, "-X", "importtime", "-m", "dtcore.cli", "--help"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert not {"numba", "polars", "pandas"} & set(imports.split())
