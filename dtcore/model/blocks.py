@@ -22,8 +22,10 @@ from dtcore.model.rows import EXACT, Column, Row, RowReader
 Cells = list[Any] | NDArray[Any]
 """One feature's values: those of JSON, or an array of numbers in which NaN is missing."""
 
+NUMBERS = {float, int, type(None)}
+"""The types that a number, or the lack of one, has in JSON."""
+
 _NOT_PLAIN = math.inf
-_NUMBERS = {float, int, type(None)}
 
 
 class Block(NamedTuple):
@@ -98,8 +100,8 @@ def as_json(cells: Cells) -> list[Any]:
 def _numbers(cells: Cells) -> NDArray[Any]:
     if isinstance(cells, np.ndarray):
         return cells
-    if not set(map(type, cells)) <= _NUMBERS:
-        cells = [cell if type(cell) in _NUMBERS else _NOT_PLAIN for cell in cells]
+    if not set(map(type, cells)) <= NUMBERS:
+        cells = [cell if type(cell) in NUMBERS else _NOT_PLAIN for cell in cells]
     with suppress(OverflowError):
         return np.fromiter(cells, np.float64, len(cells))
     return np.full(len(cells), _NOT_PLAIN)

@@ -123,7 +123,7 @@ class RowReader:
             return row
         unknown: list[str] = []
         if sent.keys() != self._names.keys():
-            sent, unknown = self._match_names(sent)
+            sent, unknown = self.match_names(sent)
         for name, takes_numbers, spellings, column in self._plan:
             cell = sent.get(name, _ABSENT)
             # The first two branches are short cuts, for the usual cells, to what `column` says.
@@ -143,7 +143,7 @@ class RowReader:
             self._report_unknown(unknown, sent, row, strict)
         return row
 
-    def _match_names(self, sent: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    def match_names(self, sent: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
         """The cells by feature name, exact or else by the spelling rule, and the other keys."""
         cells = {name: sent[name] for name in self._names if name in sent}
         absent = {folded: name for name, folded in self._names.items() if name not in cells}

@@ -15,7 +15,7 @@ from dtserve.monitoring.middleware import monitored
 from dtserve.observers import Observer
 from dtserve.registry import Registry
 from dtserve.settings import Settings
-from dtserve.views import admin, docs, health, metrics, models, predict
+from dtserve.views import admin, docs, health, metrics, models, predict, v2
 
 
 def create_app(
@@ -35,6 +35,7 @@ def create_app(
     app = LeanFlask("dtserve")
     register_handlers(app)
     app.register_blueprint(predict.blueprint(registry, settings, observers))
+    app.register_blueprint(v2.blueprint(registry, settings, observers))
     app.register_blueprint(models.blueprint(registry, settings))
     app.register_blueprint(admin.blueprint(store, registry, tokens, settings))
     app.register_blueprint(health.blueprint(registry))

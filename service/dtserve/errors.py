@@ -70,7 +70,13 @@ class ApiError(Exception):
         return response
 
     def _text(self) -> str:
-        return " ".join([str(self), *(detail["message"] for detail in self.details[:1])])
+        """The message, and the first detail with its row and feature."""
+        if not self.details:
+            return str(self)
+        first = self.details[0]
+        place = [f"{key} {quote(first[key])}" for key in ("row", "feature") if key in first]
+        lead = f"In {', '.join(place)}: " if place else ""
+        return f"{str(self).removesuffix('.')}. {lead}{first['message']}"
 
 
 def is_v2(path: str) -> bool:

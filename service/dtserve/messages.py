@@ -17,8 +17,12 @@ _NOT_FINITE = ("NaN", "nan", "Infinity", "-Infinity", "inf", "-inf")
 
 def read_json(environ: WSGIEnvironment, limit: int) -> Any:
     """The body as JSON, whatever its Content-Type says."""
+    return parse_json(read_body(environ, limit))
+
+
+def parse_json(text: bytes) -> Any:
     try:
-        return long_json.loads(read_body(environ, limit).removeprefix(BOM_UTF8))
+        return long_json.loads(text.removeprefix(BOM_UTF8))
     except orjson.JSONDecodeError as error:
         cause = error.msg
         if "infinity" in cause or error.doc.startswith(_NOT_FINITE, error.pos):
@@ -48,8 +52,10 @@ def read_body(environ: WSGIEnvironment, limit: int) -> bytes:
     return body
 
 
-def request_id(environ: WSGIEnvironment) -> str:
-    """The caller's X-Request-ID, or a new one, which is the same each time it is asked for."""
+def request_id(environ: WSGIEnvironment, in_body: str | None = None) -> str:
+    """The caller's id or X-Request-ID, or a new one. It is the same each time it is asked for."""
+    if in_body:
+        environ["dtserve.id"] = in_body[:_LONGEST_ID]
     known: str | None = environ.get("dtserve.id")
     if known is None:
         if sent := environ.get("HTTP_X_REQUEST_ID"):

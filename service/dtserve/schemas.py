@@ -25,7 +25,7 @@ class Query(NamedTuple):
     key: str | int | None = None
 
 
-class _Exactly(fields.Field[Any]):
+class Exactly(fields.Field[Any]):
     """A value of one JSON type. The stock fields would take "1" for 1, and 1 for true."""
 
     def __init__(self, kinds: tuple[type, ...], expected: str, **kwargs: Any) -> None:
@@ -42,14 +42,14 @@ class _Exactly(fields.Field[Any]):
 # Not a class body, because a Schema has a `partial` of its own.
 QuerySchema = Schema.from_dict(
     {
-        "features": _Exactly((dict,), "an object of features by name; a list goes in 'instances'"),
-        "instances": _Exactly((list,), "a list of rows; a single row goes in 'features'"),
-        "model": _Exactly((str,), "a model's name", allow_none=True),
-        "version": _Exactly((int,), "a whole number", allow_none=True),
-        "explain": _Exactly((bool,), "true or false"),
+        "features": Exactly((dict,), "an object of features by name; a list goes in 'instances'"),
+        "instances": Exactly((list,), "a list of rows; a single row goes in 'features'"),
+        "model": Exactly((str,), "a model's name", allow_none=True),
+        "version": Exactly((int,), "a whole number", allow_none=True),
+        "explain": Exactly((bool,), "true or false"),
         "unseen": fields.String(validate=validate.OneOf(UNSEEN)),
-        "partial": _Exactly((bool,), "true or false"),
-        "key": _Exactly((str, int), "text or a whole number", allow_none=True),
+        "partial": Exactly((bool,), "true or false"),
+        "key": Exactly((str, int), "text or a whole number", allow_none=True),
     },
     name="QuerySchema",
 )

@@ -18,6 +18,7 @@ from dtserve.schemas import block_schema, row_schema
 
 _STEPS_FOR_ANY_ROW = 20
 _STEPS_IN_A_PART = 50_000
+_LEVELS_IN_A_STEP = 50  # listing so many categories is as much work as another step
 
 
 class Served:
@@ -35,10 +36,12 @@ class Served:
         n_visited = tree.n_nodes if blends else tree.depth
         self.steps_per_row = _STEPS_FOR_ANY_ROW + len(tree.features) + n_visited
         # Few enough that their answers take little memory, and no call keeps the GIL for long.
-        n_written = tree.depth * (MOST_BLENDED if blends else 1) + len(tree.classes)
+        longest_step = 1 + int(np.diff(tree.nodes.level_start).max(initial=0)) // _LEVELS_IN_A_STEP
+        n_written = tree.depth * longest_step * (MOST_BLENDED if blends else 1) + len(tree.classes)
         self.rows_per_part = _STEPS_IN_A_PART // (len(tree.features) + n_written) + 1
         reader = RowReader(tree)
         self.unexpected_nulls = reader.unexpected_nulls
+        self.match_names = reader.match_names
         self._schemas = {unseen: row_schema(reader, unseen, strict) for unseen in UNSEEN}
         block_reader = BlockReader(reader)
         self.transpose = block_reader.transpose

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from marshmallow import Schema
 
 from dtcore.model.answers import Json
-from dtserve.openapi import bodies
+from dtserve.openapi import bodies, v2_bodies
 from dtserve.schemas import QuerySchema
+from dtserve.v2.body import InferenceRequest
 from dtserve.views.admin import PromotionSchema
 
 Body = type[Schema] | Json
@@ -92,6 +93,17 @@ OPERATIONS: Mapping[str, Operation] = {
     "health.live": Operation("Whether the process runs", bodies.Health),
     "health.ready": Operation("Whether a model can answer", bodies.Health, refuses=(503,)),
     "metrics.scrape": Operation("Metrics for Prometheus", media=("text/plain",)),
+    "v2.server": Operation("The server's name and extensions", v2_bodies.ServerMetadata),
+    "v2.live": Operation("Whether the process runs", v2_bodies.Live),
+    "v2.ready": Operation("Whether a model can answer", v2_bodies.Ready, refuses=(503,)),
+    "v2.model_ready": Operation("Whether this model can answer", v2_bodies.Ready, refuses=(503,)),
+    "v2.model": Operation("A model's inputs and outputs", v2_bodies.ModelMetadata, refuses=(503,)),
+    "v2.infer": Operation(
+        "Answer one tensor for each feature, or one 2-D tensor for all",
+        v2_bodies.InferenceResponse,
+        takes=InferenceRequest,
+        refuses=(503,),
+    ),
     "docs.document": Operation("This document", _OBJECT),
     "docs.page": Operation("This document as a page", media=("text/html",)),
     "docs.asset": Operation("A file of that page", media=("text/css", "text/javascript")),

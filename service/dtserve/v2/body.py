@@ -1,0 +1,180 @@
+"""From the bytes of a request for inference to its checked parts."""
+
+import re
+import zlib
+from io import BytesIO
+from typing import Any, NamedTuple
+from wsgiref.types import WSGIEnvironment
+
+from marshmallow import EXCLUDE, Schema, ValidationError, fields, validate
+
+from dtcore.errors import quote
+from dtcore.model.answers import UNSEEN
+from dtserve.errors import ApiError
+from dtserve.loop import leave_loop
+from dtserve.messages import parse_json, read_body
+from dtserve.schemas import Exactly
+from dtserve.v2.tensors import DTYPES, Tensor
+
+_MOST_TENSORS = 20_000
+_MOST_TENSORS_ON_LOOP = 100
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+# All up to an N outside a string, and from there to the next string. Nothing is read twice.
+_UP_TO_NAN = re.compile(rb'((?:"(?:[^"\\]++|\\.)*+"?|[^"N]++){0,4096}+)([^"]*+)', re.DOTALL)
+
+
+class _ShortList(fields.List[Any]):
+    """A list whose length is checked before its items are."""
+
+    def __init__(self, item: fields.Field[Any], least: int, most: int, **kwargs: Any) -> None:
+        self._length = validate.Length(least, most)
+        super().__init__(item, validate=self._length, **kwargs)
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
+        if isinstance(value, list) and len(self._length(value)) > _MOST_TENSORS_ON_LOOP:
+            leave_loop()
+        return super()._deserialize(value, attr, data, **kwargs)
+
+
+class _Open(Schema):
+    class Meta:
+        unknown = EXCLUDE  # each client adds keys of its own
+
+
+def _count() -> Exactly:
+    return Exactly((int,), "a whole number", validate=validate.Range(min=0))
+
+
+class TensorParameters(_Open):
+    binary_data_size = _count()
+
+
+class InputTensor(_Open):
+    name = fields.String(required=True)
+    datatype = fields.String(required=True, validate=validate.OneOf([*DTYPES, "BYTES"]))
+    shape = _ShortList(_count(), 1, 2, required=True)
+    data = Exactly((list,), "a list", allow_none=True)
+    parameters = fields.Nested(TensorParameters, allow_none=True)
+
+
+class RequestedOutput(_Open):
+    name = fields.String(required=True)
+
+
+class InferenceParameters(_Open):
+    unseen = fields.String(validate=validate.OneOf(UNSEEN))
+
+
+class InferenceRequest(_Open):
+    id = fields.String(allow_none=True)
+    inputs = _ShortList(fields.Nested(InputTensor), 1, _MOST_TENSORS, required=True)
+    outputs = _ShortList(fields.Nested(RequestedOutput), 0, _MOST_TENSORS, allow_none=True)
+    parameters = fields.Nested(InferenceParameters, allow_none=True)
+
+
+_SCHEMA = InferenceRequest()
+
+
+class Inference(NamedTuple):
+    """A checked request, but for its tensors' elements."""
+
+    id: str | None
+    inputs: list[Tensor]
+    outputs: list[str]
+    unseen: str
+
+
+def read_inference(environ: WSGIEnvironment, limit: int) -> Inference:
+    """Read the body, whatever its Content-Type says. The limit also holds once it is unpacked."""
+    body = _unpacked(read_body(environ, limit), environ.get("HTTP_CONTENT_ENCODING", ""), limit)
+    n_json = _json_length(environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH"), len(body))
+    try:
+        sent = _SCHEMA.load(parse_json(_nan_as_null(body[:n_json])))
+    except ValidationError as error:
+        raise ApiError("invalid_request", _first_fault(error.messages)) from None
+    return Inference(
+        sent.get("id"),
+        _tensors(sent["inputs"], memoryview(body)[n_json:]),
+        [output["name"] for output in sent.get("outputs") or ()],
+        (sent.get("parameters") or {}).get("unseen", "reject"),
+    )
+
+
+def _unpacked(body: bytes, encoding: str, limit: int) -> bytes:
+    if encoding.lower() in ("", "identity"):
+        return body
+    if encoding.lower() not in ("gzip", "deflate"):
+        raise _bad(f"Content-Encoding must be gzip or deflate, not {quote(encoding)}.")
+    leave_loop()  # its size says nothing of the work
+    unpacker = zlib.decompressobj(_GZIP_OR_ZLIB)
+    try:
+        body = unpacker.decompress(body, limit + 1)
+    except zlib.error:
+        raise _bad(f"The body is not valid {encoding}.") from None
+    if len(body) > limit:
+        raise ApiError(
+            "body_too_large",
+            f"The body unpacks to more than {limit:,} bytes. "
+            "Send fewer rows, or raise --max-body-bytes.",
+        )
+    if not unpacker.eof or unpacker.unused_data:
+        raise _bad(f"The body must be one whole {encoding} stream.")
+    return body
+
+
+def _json_length(header: str | None, n_bytes: int) -> int:
+    if header is None:
+        return n_bytes
+    if not re.fullmatch("[0-9]{1,20}", header) or int(header) > n_bytes:
+        raise _bad(
+            "Inference-Header-Content-Length must be the length of the JSON that opens the "
+            f"body's {n_bytes:,} bytes, not {quote(header)}."
+        )
+    return int(header)
+
+
+def _nan_as_null(text: bytes) -> bytes:
+    """tritonclient writes a missing value as a bare NaN, which is not JSON."""
+    if b"N" not in text or b"NaN" not in text:  # one byte is found far faster than three
+        return text
+    mended = BytesIO()
+    for match in _UP_TO_NAN.finditer(text):
+        mended.write(match[1])
+        mended.write(match[2].replace(b"NaN", b"null"))
+    return mended.getvalue()
+
+
+def _first_fault(messages: Any) -> str:
+    """marshmallow's first message, after its place, such as `inputs[0].shape`."""
+    place = ""
+    while isinstance(messages, dict):
+        key, messages = next(iter(messages.items()))
+        if key != "_schema":
+            place += f"[{key}]" if isinstance(key, int) else f".{key}"
+    if not place:
+        return 'The body must be an object, such as {"inputs": [...]}.'
+    return f"{place.removeprefix('.')}: {messages[0]}"
+
+
+def _tensors(inputs: list[dict[str, Any]], raw: memoryview) -> list[Tensor]:
+    """The inputs, the binary ones each with its run of the bytes that follow the JSON."""
+    tensors, n_claimed = [], 0
+    for sent in inputs:
+        data, size = sent.get("data"), (sent.get("parameters") or {}).get("binary_data_size")
+        tensor = Tensor(sent["name"], sent["datatype"], sent["shape"], data or [])
+        if (data is None and size is None) or (data and size is not None):
+            raise tensor.invalid("must have either 'data' or the parameter 'binary_data_size'")
+        if size is not None:
+            tensor = tensor._replace(data=raw[n_claimed : n_claimed + size])
+            n_claimed += size
+        tensors.append(tensor)
+    if n_claimed != len(raw):
+        raise _bad(
+            f"The inputs' binary_data_size comes to {n_claimed:,} bytes, but {len(raw):,} follow "
+            "the JSON, whose length is in the header Inference-Header-Content-Length."
+        )
+    return tensors
+
+
+def _bad(message: str) -> ApiError:
+    return ApiError("bad_request", message)

@@ -1,0 +1,77 @@
+"""Which tensor holds which feature."""
+
+from dtcore.errors import quote
+from dtcore.model.answers import Json
+from dtcore.model.features import Feature, Kind
+from dtserve.errors import ApiError
+from dtserve.prediction import Columns, check_row_count
+from dtserve.served import Served
+from dtserve.settings import Settings
+from dtserve.v2.tensors import Tensor
+
+_LABEL_DATATYPES = {str: "BYTES", bool: "BOOL", int: "INT64", float: "FP64"}
+_MOST_LISTED = 10
+
+
+def datatype(feature: Feature) -> str:
+    """What holds any value of a feature or a target exactly."""
+    if feature.categories:
+        return _LABEL_DATATYPES[type(feature.categories[0])]
+    return "FP64" if feature.kind is Kind.NUMERIC else "BYTES"
+
+
+def describe_inputs(served: Served) -> list[Json]:
+    return [
+        {"name": feature.name, "datatype": datatype(feature), "shape": [-1]}
+        for feature in served.tree.features
+    ]
+
+
+def columns(served: Served, tensors: list[Tensor], settings: Settings) -> tuple[Columns, list[str]]:
+    """The rows in one tensor for each feature, or in one for all, and any warnings."""
+    names = [feature.name for feature in served.tree.features]
+    by_name: dict[str, Tensor] = {}
+    for tensor in tensors:
+        if by_name.setdefault(tensor.name, tensor) is not tensor:
+            raise tensor.invalid("is given twice")
+    named, unknown = served.match_names(by_name)
+    first = tensors[0]
+    if len(tensors) == 1 and len(first.shape) == 2 and (unknown or first.shape[1] != 1):
+        check_row_count(first.shape[0], settings.max_rows)
+        if first.shape[1] != len(names):
+            raise first.invalid(
+                f"has rows of {first.shape[1]:,}, but {_needs(served, len(names))} "
+                f"in this order: {_listed(names)}"
+            )
+        cells = first.cells()
+        return Columns(names, [cells[index :: len(names)] for index in range(len(names))]), []
+
+    if absent := [name for name in names if name not in named]:
+        raise ApiError(
+            "invalid_features",
+            f"There is no input for {_listed(absent)}: {_needs(served, len(names))}. Send one "
+            f"tensor for each, by name, or one of shape [rows, {len(names)}] for all.",
+        )
+    if unknown and settings.strict:
+        raise ApiError("invalid_features", f"Unknown features: {_listed(unknown)}.")
+    ordered: list[Tensor] = [named[name] for name in names]
+    n_rows = ordered[0].shape[0]
+    check_row_count(n_rows, settings.max_rows)
+    for tensor in ordered:
+        if tensor.shape not in ([n_rows], [n_rows, 1]):
+            raise tensor.invalid(
+                f"has shape {tensor.shape}, but each feature needs one value for each row: "
+                f"[{n_rows}] or [{n_rows}, 1]"
+            )
+    warnings = [f"Unknown features ignored: {_listed(unknown)}."] if unknown else []
+    return Columns(names, [tensor.cells() for tensor in ordered]), warnings
+
+
+def _needs(served: Served, n_features: int) -> str:
+    features = "1 feature" if n_features == 1 else f"{n_features:,} features"
+    return f"model {quote(served.name)}, version {served.version}, has {features}"
+
+
+def _listed(names: list[str]) -> str:
+    n_more = len(names) - _MOST_LISTED
+    return ", ".join(map(quote, names[:_MOST_LISTED])) + f" and {n_more} more" * (n_more > 0)

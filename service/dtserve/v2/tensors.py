@@ -1,0 +1,101 @@
+"""A tensor's elements, from JSON or from raw bytes."""
+
+import math
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.errors import quote
+from dtcore.model.blocks import NUMBERS, Cells
+from dtserve.errors import ApiError
+
+DTYPES = {
+    "BOOL": "u1",
+    **{f"UINT{bits}": f"<u{bits // 8}" for bits in (8, 16, 32, 64)},
+    **{f"INT{bits}": f"<i{bits // 8}" for bits in (8, 16, 32, 64)},
+    **{f"FP{bits}": f"<f{bits // 8}" for bits in (16, 32, 64)},
+}
+"""How each datatype but BYTES is laid out in binary."""
+
+_LENGTH_BYTES = 4
+
+
+class Tensor(NamedTuple):
+    """One input. Its `data` is JSON's list, flat or nested, or its share of the raw bytes."""
+
+    name: str
+    datatype: str
+    shape: list[int]
+    data: list[Any] | memoryview
+
+    def cells(self) -> Cells:
+        """The elements in row-major order.
+
+        Those of JSON keep the type that they were written in, since the model decides what each
+        feature takes. Only FP16 and FP32 change a value, by rounding it.
+        """
+        size = math.prod(self.shape)
+        if isinstance(self.data, memoryview):
+            if self.datatype == "BYTES":
+                return self._texts(self.data, size)
+            return self._numbers(self.data, size)
+        cells = self._flat(self.data)
+        if len(cells) != size:
+            raise self.invalid(f"has shape {self.shape}, but {len(cells):,} elements")
+        if self.datatype not in ("FP16", "FP32"):
+            return cells
+        if not set(map(type, cells)) <= NUMBERS:
+            raise self.invalid(f"is {self.datatype}, so its elements must be numbers or null")
+        with np.errstate(over="ignore"):  # infinity is refused with its row and feature
+            return _usable(np.fromiter(cells, np.float64, size).astype(DTYPES[self.datatype]))
+
+    def invalid(self, fault: str) -> ApiError:
+        return ApiError("invalid_request", f"Input {quote(self.name)} {fault}.")
+
+    def _flat(self, data: list[Any]) -> list[Any]:
+        if not data or not isinstance(data[0], list):
+            return data
+        width = math.prod(self.shape[1:])
+        if set(map(type, data)) != {list} or set(map(len, data)) != {width}:
+            raise self.invalid(f"has shape {self.shape}, so each row must be a list of {width}")
+        return list(chain.from_iterable(data))
+
+    def _numbers(self, raw: memoryview, size: int) -> Cells:
+        dtype = np.dtype(DTYPES[self.datatype])
+        if len(raw) != size * dtype.itemsize:
+            raise self.invalid(
+                f"has {len(raw):,} bytes, but {self.datatype} of shape {self.shape} "
+                f"takes {size * dtype.itemsize:,}"
+            )
+        numbers = np.frombuffer(raw, dtype)
+        return list(map(bool, raw)) if self.datatype == "BOOL" else _usable(numbers)
+
+    def _texts(self, raw: memoryview, size: int) -> list[str]:
+        texts: list[str] = []
+        end = 0
+        while len(texts) < size and end < len(raw):
+            start = end + _LENGTH_BYTES
+            end = start + int.from_bytes(raw[end:start], "little")
+            try:
+                texts.append(str(raw[start:end], "utf-8"))
+            except UnicodeDecodeError:
+                raise self.invalid(f"is not UTF-8 in element {len(texts)}") from None
+        if len(texts) != size or end != len(raw):
+            raise self.invalid(
+                f"has shape {self.shape}, so its {len(raw):,} bytes must be {size:,} texts, "
+                f"each after its length in {_LENGTH_BYTES} bytes"
+            )
+        return texts
+
+
+def _usable(numbers: NDArray[Any]) -> NDArray[Any]:
+    """FP16 becomes the shortest decimals that round to it. For FP32, the model sees to that."""
+    if numbers.dtype != np.float16:
+        return numbers
+    patterns = numbers.view(np.uint16)
+    present = np.flatnonzero(np.bincount(patterns)).astype(np.uint16)
+    decimals = np.empty(2**16)
+    decimals[present] = [float(str(number)) for number in present.view(np.float16)]
+    return decimals[patterns]
