@@ -6,16 +6,18 @@ from dtcore.store.errors import (
     PointerError,
     RefusedError,
     StoreError,
+    UnreachableError,
 )
 from dtcore.store.names import check_name
 from dtcore.store.policy import State
-from dtcore.store.reader import Version
+from dtcore.store.reader import MirroredStore, StoreReader, Version
 from dtcore.store.reference import Resolved, resolve
 from dtcore.store.store import Change, Store
 
 __all__ = [
     "Change",
     "InvalidNameError",
+    "MirroredStore",
     "NotFoundError",
     "PointerError",
     "RefusedError",
@@ -23,6 +25,8 @@ __all__ = [
     "State",
     "Store",
     "StoreError",
+    "StoreReader",
+    "UnreachableError",
     "Version",
     "check_name",
     "resolve",

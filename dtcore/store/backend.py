@@ -2,17 +2,20 @@
 
 from collections.abc import Hashable
 from datetime import datetime
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 PROBE_BYTES = 512
 """Every change of a pointer alters it within this many bytes of its start."""
 
+PARALLEL_READS = 16
+"""How many files to ask a remote store for at once."""
 
-class Backend(Protocol):
-    """Folders of files, one level deep. Names have been checked. Failures raise StoreError.
+Listing = dict[str, dict[str, tuple[Hashable, datetime]]]
+"""By folder and file: a token of the content, and when it was written."""
 
-    A reader sees a file that is written here whole or not at all, also after a crash.
-    """
+
+class ReadableBackend(Protocol):
+    """Folders of files, one level deep. Names have been checked. Failures raise StoreError."""
 
     location: str
 
@@ -31,6 +34,16 @@ class Backend(Protocol):
     def read(self, folder: str, file: str, limit: int) -> bytes | None:
         """A file's content, cut off somewhere past `limit` bytes; None if there is no such file."""
 
+    def stamp(self, folder: str, file: str) -> Hashable:
+        """A token that changes when a file is written to, replaced or removed. It never raises."""
+
+    def probe(self, folder: str, file: str) -> Hashable:
+        """A token that changes with a file's first PROBE_BYTES. It never raises."""
+
+
+class Backend(ReadableBackend, Protocol):
+    """A reader sees a file that is written here whole or not at all, also after a crash."""
+
     def check_writable(self, folder: str) -> None:
         """Raise if it is plain that no file can be created in a folder. It changes nothing."""
 
@@ -40,5 +53,10 @@ class Backend(Protocol):
     def swap(self, folder: str, file: str, old: bytes, new: bytes) -> bool:
         """Replace a file if it still holds `old`. False if it does not."""
 
-    def probe(self, folder: str, file: str) -> Hashable:
-        """A token that changes with a file's first PROBE_BYTES. It is quick and never raises."""
+
+@runtime_checkable
+class RemoteBackend(Backend, Protocol):
+    """One where each call crosses a network, and may raise UnreachableError."""
+
+    def listing(self) -> Listing:
+        """Every file, in as few calls as can be."""

@@ -9,6 +9,10 @@ class StoreError(DtcoreError):
     """The store cannot be read or written, or a pointer in it is broken."""
 
 
+class UnreachableError(StoreError):
+    """The store does not answer. That says nothing of a file, so no other may stand in for it."""
+
+
 class PointerError(StoreError):
     """A pointer is there but cannot be read."""
 

@@ -88,6 +88,13 @@ class LocalBackend:
                 draft.replace(path)
             return unchanged
 
+    def stamp(self, folder: str, file: str) -> Hashable:
+        try:
+            status = (self._root / folder / file).stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
     def probe(self, folder: str, file: str) -> Hashable:
         # Content, because `stat` can miss a change: inodes are reused and clocks tick slowly.
         try:

@@ -1,6 +1,5 @@
 """Reading a store: all that a server needs of it."""
 
-import os
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -10,9 +9,15 @@ from dtcore.errors import ModelError, quote, suggest
 from dtcore.model import format
 from dtcore.model.tree import Tree
 from dtcore.store import pointer, policy
-from dtcore.store.backend import Backend
-from dtcore.store.errors import BrokenPointerError, NotFoundError, PointerError, StoreError
-from dtcore.store.local import LocalBackend
+from dtcore.store.backend import ReadableBackend
+from dtcore.store.errors import (
+    BrokenPointerError,
+    NotFoundError,
+    PointerError,
+    StoreError,
+    UnreachableError,
+)
+from dtcore.store.mirror import Mirror
 from dtcore.store.names import POINTER_FILE, check_name, is_name, version_file, version_of
 from dtcore.store.policy import State
 
@@ -28,23 +33,12 @@ class Version:
     sha256: str
 
 
-def _backend_at(location: str) -> Backend:
-    if not location:  # often an unset shell variable, and not a wish for the current folder
-        raise StoreError("The store's location is empty. Give a folder's path.")
-    if "://" in location:
-        raise StoreError(
-            f"The store {quote(location)} is not a folder, and this release has only local stores. "
-            "Copy or mount it, and give the folder's path."
-        )
-    return LocalBackend(location)
-
-
 class StoreReader:
     """The half of a Store that changes nothing. It holds no state, so threads may share it."""
 
-    def __init__(self, location: str | os.PathLike[str]) -> None:
-        self._backend = _backend_at(os.fspath(location))
-        self.location = self._backend.location
+    def __init__(self, backend: ReadableBackend) -> None:
+        self._backend = backend
+        self.location = backend.location
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.location!r})"
@@ -87,11 +81,16 @@ class StoreReader:
         return self._backend.locate(check_name(name), file)
 
     def probe(self, name: str) -> Hashable:
-        """A token that differs after every promotion and rollback, at a cost fit for each request.
+        """A token that differs after every promotion and rollback.
 
+        On a folder or a mirror, its cost is fit for each request.
         Take it before the State that it is to stand for. Files copied in by hand do not alter it.
         """
         return self._backend.probe(check_name(name), POINTER_FILE)
+
+    def stamp(self, name: str, version: int) -> Hashable:
+        """A token that differs once a version's file is written to, replaced or removed."""
+        return self._backend.stamp(check_name(name), version_file(version))
 
     def state(self, name: str) -> State:
         """A model's versions and pointer as they are now. No version is loaded."""
@@ -117,6 +116,8 @@ class StoreReader:
         for version in choices:
             try:
                 return self._fetch(state, version), problems
+            except UnreachableError:
+                raise
             except (ModelError, NotFoundError, StoreError) as error:
                 problems[version] = error
         return None, problems
@@ -151,6 +152,8 @@ class StoreReader:
     def _read_pointer(self, name: str) -> bytes | None:
         try:
             return self._backend.read(name, POINTER_FILE, pointer.MAX_BYTES)
+        except UnreachableError:
+            raise
         except StoreError as error:
             raise PointerError(str(error)) from error
 
@@ -170,6 +173,8 @@ class StoreReader:
     def _holds_model(self, folder: str) -> bool:
         try:
             files = self._backend.files(folder)
+        except UnreachableError:
+            raise
         except StoreError:
             return True  # it may; whoever looks closer gets the error, and other models go on
         return POINTER_FILE in files or any(map(version_of, files))
@@ -178,6 +183,14 @@ class StoreReader:
         names = self.names()
         hint = suggest(name, names) if names else " The store is empty."
         return NotFoundError(f"There is no model {quote(name)} in {self.location}.{hint}")
+
+
+class MirroredStore(StoreReader):
+    """A remote store as of the last `update`. Of its other methods, only loading may wait."""
+
+    def __init__(self, mirror: Mirror) -> None:
+        super().__init__(mirror)
+        self.update = mirror.update
 
 
 def _digest(data: bytes, released: str | None) -> str:

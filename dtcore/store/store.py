@@ -4,6 +4,8 @@ Each change looks at the store, decides, and swaps the pointer only if nobody el
 Otherwise it looks and decides again.
 """
 
+import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -14,12 +16,15 @@ from dtcore.errors import ModelError, OptionError, quote
 from dtcore.model import format
 from dtcore.model.tree import Tree
 from dtcore.store import pointer, policy
+from dtcore.store.backend import Backend, RemoteBackend
 from dtcore.store.compatibility import differences
 from dtcore.store.errors import BrokenPointerError, NotFoundError, RefusedError, StoreError
+from dtcore.store.locations import backend_at
+from dtcore.store.mirror import Mirror
 from dtcore.store.names import LAST_VERSION, POINTER_FILE, check_name, version_file
 from dtcore.store.pointer import Event, Pointer
 from dtcore.store.policy import State
-from dtcore.store.reader import StoreReader, Version
+from dtcore.store.reader import MirroredStore, StoreReader, Version
 
 
 class HasTree(Protocol):
@@ -46,7 +51,21 @@ class Store(StoreReader):
     """Numbered versions of named models, and which of each is live.
 
     Any number of threads and processes may change one store at once.
+
+    Attributes:
+        on_change: Called after each change that is made through this object.
     """
+
+    _backend: Backend
+
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        super().__init__(backend_at(os.fspath(location)))
+        self.on_change: Callable[[], None] | None = None
+
+    def mirror(self) -> MirroredStore | None:
+        """What a server reads in place of a remote store. A folder needs none."""
+        backend = self._backend
+        return MirroredStore(Mirror(backend)) if isinstance(backend, RemoteBackend) else None
 
     def check_publishable(self, name: str) -> None:
         """Raise now, before a long training, if the name or the store would stop `publish`."""
@@ -73,6 +92,7 @@ class Store(StoreReader):
             version = Version(number, tree, sha256(data).hexdigest())
             first = Pointer.first(_event("publish", version), self._created(state))
             self._commit(name, None, first)  # if this loses, another trainer has made one
+        self._tell()
         if promote:
             try:
                 self.promote(name, number)
@@ -191,8 +211,24 @@ class Store(StoreReader):
         if len(data) > pointer.MAX_BYTES:
             raise StoreError(f"{self.file(name)} is full. Move the oldest history out of it.")
         if old is None:
-            return self._backend.create(name, POINTER_FILE, data)
-        return self._backend.swap(name, POINTER_FILE, old, data)
+            written = self._backend.create(name, POINTER_FILE, data)
+        else:
+            written = self._backend.swap(name, POINTER_FILE, old, data)
+        if written := written or self._is_on_record(name, new.history[0]):
+            self._tell()
+        return written
+
+    def _tell(self) -> None:
+        if self.on_change:
+            self.on_change()
+
+    def _is_on_record(self, name: str, event: Event) -> bool:
+        """A write seems to lose if its answer is lost and another writer builds on it at once."""
+        try:
+            found = self._parse_pointer(name, self._read_pointer(name))
+        except BrokenPointerError:
+            return False
+        return found is not None and event in found.history
 
 
 def _event(action: str, version: Version) -> Event:

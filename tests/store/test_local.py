@@ -6,54 +6,16 @@ import os
 import resource
 import signal
 import stat
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from dtcore.store import StoreError, local
-from tests.trees import assert_same_tree, marked
-
-PRELUDE = """
-import os, sys
-from dtcore.store import Store, StoreError
+from tests.store.writers import start
 from tests.trees import marked
-store = Store(sys.argv[1])
-"""
 
-
-def start(store, code, *arguments, **options):
-    return subprocess.Popen(
-        [sys.executable, "-B", "-c", PRELUDE + code, store.location, *map(str, arguments)],
-        cwd=Path(__file__).parents[2],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-        **options,
-    )
-
-
-def test_racing_processes_lose_no_version_and_no_promotion(store):
-    code = """
-print(flush=True); input()
-for mark in range(int(sys.argv[2]), int(sys.argv[2]) + 10):
-    print(mark, store.publish(marked(mark), "m", promote=True))
-"""
-    racers = [start(store, code, first) for first in (100, 200, 300)]
-    for racer in racers:
-        racer.stdout.readline()
-    for racer in racers:
-        print(file=racer.stdin, flush=True)
-    lines = [line.split() for racer in racers for line in racer.communicate()[0].splitlines()]
-    marks = {int(version): int(mark) for mark, version in lines}
-    assert sorted(marks) == store.versions("m") == list(range(1, 31))
-    for version, mark in marks.items():
-        assert_same_tree(store.load("m", version), marked(mark))
-    pointer = store.state("m").pointer
-    assert {event.version for event in pointer.history} == set(marks)
-    assert pointer.counter == len(pointer.history)
+pytestmark = pytest.mark.parametrize("root", ["local"], indirect=True)
 
 
 @pytest.mark.parametrize("hard_links", [True, False])
@@ -69,13 +31,6 @@ def test_of_racing_first_versions_only_number_one_is_ever_live(store, monkeypatc
     with ThreadPoolExecutor(6) as pool:
         for name in "abcde":
             assert sorted(pool.map(publish, name * 6)) == [(v, 1) for v in range(1, 7)]
-
-
-def test_racing_rollbacks_each_go_one_step(store):
-    for mark in range(9):
-        store.publish(marked(mark), "m", promote=True)
-    with ThreadPoolExecutor(8) as pool:
-        assert sorted(change.live for change in pool.map(store.rollback, "m" * 8)) == [*range(1, 9)]
 
 
 @pytest.mark.parametrize("call", ["fsync", "replace"])

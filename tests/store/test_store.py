@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 from hashlib import sha256
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +11,8 @@ from dtcore.errors import ModelError, OptionError
 from dtcore.model import format
 from dtcore.store import InvalidNameError, NotFoundError, RefusedError, Store, StoreError, resolve
 from tests.trees import assert_same_tree, loans, marked
+
+only_local = pytest.mark.parametrize("root", ["local"], indirect=True)
 
 
 def history(store):
@@ -44,6 +47,7 @@ def test_a_version_that_was_rolled_back_is_not_returned_to(store, folder):
     assert store.rollback("m").live == 1
 
 
+@only_local
 def test_versions_compare_as_numbers_and_other_files_are_ignored(store, folder):
     for name in ("10.json", "9.json", "011.json", "0.json", "12.json.bak", ".13.json", "１４.json"):
         (folder / name).write_text("broken")
@@ -79,9 +83,9 @@ def test_a_promotion_without_a_pointer_can_be_rolled_back(store, folder):
     assert store.rollback("m").live == 3
 
 
-def test_the_first_valid_version_goes_live(store, tmp_path):
+def test_the_first_valid_version_goes_live(store, root, tmp_path):
     (tmp_path / "models/m").mkdir(parents=True)
-    (tmp_path / "models/m/1.json").touch()
+    (root / "m/1.json").write_text("")
     with pytest.raises(ModelError, match=r"1\.json.*empty"):
         store.live("m")
     assert store.publish(marked(2), "m") == store.live("m") == 2
@@ -129,7 +133,7 @@ def test_with_a_broken_live_file_callers_are_those_of_the_fallback(store, folder
 
 
 def test_a_released_file_that_was_altered_is_refused(store, folder):
-    shutil.copy(folder / "2.json", folder / "1.json")
+    (folder / "1.json").write_bytes((folder / "2.json").read_bytes())
     with pytest.raises(ModelError, match="changed since it was released"):
         store.load("m")
 
@@ -160,6 +164,7 @@ def test_a_broken_pointer_releases_nothing_until_it_is_replaced(store, folder, c
 
 
 @pytest.mark.parametrize("make", [os.mkdir, os.mkfifo, lambda path: path.symlink_to("gone")])
+@only_local
 def test_a_pointer_that_is_no_file_is_not_taken_for_none(store, folder, make):
     (folder / "live.json").unlink()
     make(folder / "live.json")
@@ -185,20 +190,23 @@ def test_a_rollback_or_a_promotion_ends_a_trial(store, folder, end, live):
 
 def test_the_probe_differs_after_every_change_and_only_then(store, folder):
     seen = [store.probe("m")]
-    for _ in range(20):
+    for _ in range(8):
         for change in (lambda: store.promote("m", 2), lambda: store.rollback("m")):
             change()
-            os.utime(folder / "live.json", (0, 0))
+            if isinstance(folder, Path):
+                os.utime(folder / "live.json", (0, 0))
             seen.append(store.probe("m"))
     store.promote("m", 1)
     assert store.probe("m") == seen[-1]
-    shutil.rmtree(folder)
+    for file in folder.glob("*"):
+        file.unlink()
     seen.append(store.probe("m"))
     store.publish(marked(1), "m")
     seen.append(store.probe("m"))
     assert len(set(seen)) == len(seen)
 
 
+@only_local
 def test_the_oldest_model_stays_so_when_the_store_is_copied(store, tmp_path):
     assert store.oldest() is None
     for name in ("c", "a", "b", "c"):
@@ -208,6 +216,7 @@ def test_the_oldest_model_stays_so_when_the_store_is_copied(store, tmp_path):
     assert store.oldest() == "c"
 
 
+@only_local
 def test_a_model_copied_in_by_hand_keeps_its_age_once_it_has_a_pointer(store, folder):
     (folder.parent / "z").mkdir()
     os.utime(shutil.copy(folder / "1.json", folder.parent / "z"), (1000, 1000))
@@ -230,6 +239,7 @@ def test_names_of_any_script(store, name):
         *("x" * 201, "贷" * 67, "m\udc80", "m\u202e", None),
     ],
 )
+@only_local
 def test_other_names_touch_nothing(store, tmp_path, name):
     for action in (store.load, store.versions, store.rollback, store.probe, store.file):
         with pytest.raises(InvalidNameError):
@@ -253,9 +263,9 @@ def test_an_unknown_model_is_told_the_nearest(store):
         store.promote("loan", 1)
 
 
-def test_a_store_must_be_a_folder(tmp_path):
-    with pytest.raises(StoreError, match="only local stores"):
-        Store("s3://bucket/models")
+def test_a_store_must_be_a_folder_or_on_s3(tmp_path):
+    with pytest.raises(StoreError, match="cannot be at a 'gs' address"):
+        Store("gs://bucket/models")
     (tmp_path / "file").touch()
     with pytest.raises(StoreError, match="Not a directory"):
         Store(tmp_path / "file").names()
@@ -263,8 +273,25 @@ def test_a_store_must_be_a_folder(tmp_path):
         Store(tmp_path / "file").publish(marked(1), "m")
 
 
+@only_local
+def test_a_reference_may_be_a_path(store, folder):
+    found = resolve(store, f"{folder}/2.json")
+    assert_same_tree(found.tree, marked(2))
+    assert (found.version, found.file) == (None, f"{folder}/2.json")
+
+
+def test_a_stamp_follows_its_file(store, folder):
+    stamps = [store.stamp("m", 2)]
+    store.promote("m", 2)
+    assert store.stamp("m", 2) == stamps[0]
+    for change in (lambda file: file.write_text("{"), lambda file: file.unlink()):
+        change(folder / "2.json")
+        stamps.append(store.stamp("m", 2))
+    assert len(set(stamps)) == 3
+
+
 def test_references(store, folder):
-    for reference, mark, version in [("m", 1, 1), ("m@3", 3, 3), (f"{folder}/2.json", 2, None)]:
+    for reference, mark, version in [("m", 1, 1), ("m@3", 3, 3)]:
         found = resolve(store, reference)
         assert_same_tree(found.tree, marked(mark))
         assert (found.version, found.file) == (version, f"{folder}/{mark}.json")

@@ -37,13 +37,14 @@ class Registry:
         self._trackers: dict[str, Tracker] = {}  # replaced, never changed: readers need no lock
         self._default = settings.default_model
         if self._mirror:
-            self.catch_up()
+            store.on_change = self._catch_up  # so that the admin routes answer with the new state
+            self._catch_up()
         else:
             self._discover()
             for tracker in self.trackers():
                 with suppress(ApiError):
                     tracker.find(None)
-        watch(self.catch_up)
+        watch(self._catch_up)
 
     def find(self, name: str | None, version: int | None = None) -> Served:
         """The version that answers a request. Left out, the default model and the live version."""
@@ -91,9 +92,8 @@ class Registry:
         for tracker in self.trackers():
             tracker.refresh()
 
-    def catch_up(self) -> None:
+    def _catch_up(self) -> None:
         """Catch up with everything in the store, wherever it is."""
-        leave_loop()
         if self._mirror is None:
             self.scan()
             return
@@ -143,7 +143,8 @@ class Registry:
         names.update(tracker.name for tracker in self.trackers() if tracker.live)
         self._problems.replace(self._missing_default(names))
         return {
-            name: self._trackers.get(name) or Tracker(self._store, name, self._settings.strict)
+            name: self._trackers.get(name)
+            or Tracker(self._store, name, self._settings.strict, self._on_fault)
             for name in sorted(names)
         }
 

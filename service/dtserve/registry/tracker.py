@@ -168,6 +168,9 @@ class Tracker:
                     f"GET /models/{self.name} lists its versions."
                 )
             served = self._shelf.load(state, version)
+        except UnreachableError as error:
+            message = self.problems.public(str(error))
+            raise ApiError("store_unavailable", message, model=self.name) from None
         except DtcoreError as error:
             code = "unknown_version" if isinstance(error, NotFoundError) else "unavailable_version"
             raise ApiError(code, self.problems.public(str(error)), model=self.name) from None
