@@ -9,6 +9,8 @@ import polars as pl
 from dtcore.bulk.answering import Answered
 from dtcore.bulk.paths import path_texts
 from dtcore.errors import quote
+from dtcore.model.answers import Answerer
+from dtcore.model.rows import Row
 
 
 def added_columns(answered: Answered, *, explain: bool) -> pl.DataFrame:
@@ -21,7 +23,7 @@ def added_columns(answered: Answered, *, explain: bool) -> pl.DataFrame:
             "probability": pl.Series(answers.probabilities_of(classes)),
         }
     else:
-        outcome = {"prediction": pl.Series(answers.predictions()), "std": pl.Series(answers.std())}
+        outcome = {"prediction": pl.Series(answers.predictions()), "std": _std(answered)}
     added = pl.DataFrame(outcome | {"leaf": pl.Series(answers.leaf), "note": _notes(answered)})
     if explain:
         added = added.with_columns(path=path_texts(answers, answered.rows))
@@ -41,6 +43,15 @@ def renaming(given: Collection[str], added: Collection[str]) -> dict[str, str]:
         while renamed[name] in given:
             renamed[name] = f"input_{renamed[name]}"
     return renamed
+
+
+def _std(answered: Answered) -> pl.Series:
+    answers = answered.answers
+    spreads, answerer = answers.tree.stats.std.take(answers.leaf), Answerer(answers.tree)
+    for row in answers.blended:  # rare: only a tree that was written by hand blends numbers
+        values = [column[row] for column in answered.rows.columns]
+        spreads[row] = answerer.answer(Row(values, [], [], []), explain=False)["std"]
+    return pl.Series(spreads)
 
 
 def _notes(answered: Answered) -> pl.Series:

@@ -46,12 +46,6 @@ class Answers:
         found[self.blended] = self.blended_value[range(len(self.blended)), classes[self.blended]]
         return found
 
-    def std(self) -> Floats:
-        """The spread of the target at each row's node, or over the nodes of its blend."""
-        spreads = self.tree.stats.std.take(self.leaf)
-        spreads[self.blended] = self.blended_std
-        return spreads
-
     def predictions(self) -> NDArray[np.generic]:
         """Numbers, or class labels in their own type; text is an array of objects."""
         if not self.tree.classes:
