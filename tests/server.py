@@ -4,17 +4,22 @@ with serve(tmp_path, "--workers", "2") as server:
     server.post("/predict", json={"features": {"x": 1}})
 """
 
+import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
+import psutil
 import requests
 
 BIN = Path(sys.executable).parent
@@ -37,6 +42,17 @@ def session():
     return client
 
 
+class Line(HTTPConnection):
+    """One kept-alive connection, which is quick and never retries."""
+
+    def call(self, path, body=None):
+        """GET, or POST a body as JSON. Gives the status and the parsed answer."""
+        content = None if body is None else json.dumps(body).encode()
+        self.request("POST" if content else "GET", path, content)
+        response = self.getresponse()
+        return response.status, json.load(response)
+
+
 @dataclass
 class Server:
     process: subprocess.Popen
@@ -53,6 +69,30 @@ class Server:
 
     def post(self, path, **options):
         return self.request("POST", path, **options)
+
+    def connect(self):
+        return socket.create_connection(("127.0.0.1", urlsplit(self.url).port), PATIENCE)
+
+    def line(self):
+        return Line("127.0.0.1", urlsplit(self.url).port, timeout=PATIENCE)
+
+    def lines(self, n_workers=2):
+        """An open connection to each worker, by its process."""
+        found = {}
+
+        def reach_another():
+            line = self.line()
+            line.call("/health/live")
+            address = line.sock.getsockname()
+            for worker in psutil.Process(self.process.pid).children():
+                if any(held.raddr == address for held in worker.net_connections()):
+                    found.setdefault(worker, line)
+            if line not in found.values():
+                line.close()
+            return len(found) == n_workers
+
+        wait_for(reach_another)
+        return found
 
     def log(self):
         return self.log_file.read_text()

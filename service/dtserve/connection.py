@@ -113,6 +113,7 @@ class Connection(HttpToolsProtocol):
             self._wire.abort()
         else:
             self._refuse(_too_slow(self._timeout))
+            self._patience = seconds  # little can be on its way from such a client
 
     def _awaits_bytes(self) -> bool:
         if self._active is None or self._linger is not None:

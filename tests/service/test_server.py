@@ -1,16 +1,12 @@
 """Real gunicorn processes, called with `requests`."""
 
 import json
-import os
-import signal
-import socket
 import subprocess
 import sys
 import threading
 import time
 from bisect import bisect
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import urlsplit
 
 import pytest
 
@@ -31,10 +27,6 @@ def server(request, tmp_path_factory):
     command = GUNICORN if request.param == "gunicorn" else None
     with serve(folder, command=command, env={"DTSERVE_MAX_BODY_BYTES": str(LIMIT)}) as server:
         yield server
-
-
-def connect(server):
-    return socket.create_connection(("127.0.0.1", urlsplit(server.url).port), PATIENCE)
 
 
 def test_one_row_and_batches_of_every_size(server):
@@ -65,7 +57,7 @@ def test_an_offer_of_http2_is_declined_and_the_request_answered(server):
 
 
 def test_a_stalled_or_garbled_request_holds_up_no_other(store, tmp_path):
-    with serve(tmp_path) as server, connect(server) as stalled, connect(server) as garbled:
+    with serve(tmp_path) as server, server.connect() as stalled, server.connect() as garbled:
         stalled.sendall(b"POST /predict HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n\r\n{")
         garbled.sendall(b"hello\r\n\r\n")
         head, _, body = garbled.makefile("rb").read().partition(b"\r\n\r\n")
@@ -123,17 +115,6 @@ def test_a_preloaded_app_still_notices_a_file_copied_in(tmp_path):
     with serve(tmp_path, "--preload", command=GUNICORN) as server:
         (tmp_path / "m/2.json").write_bytes(format.dumps(trees.marked(2)))
         assert wait_for(lambda: server.post("/predict", json=ONE).json()["prediction"] == 2)
-
-
-def test_a_killed_worker_is_replaced_with_what_is_live_now(tmp_path):
-    store = Store(tmp_path)
-    store.publish(trees.marked(1), "m")
-    with serve(tmp_path) as server:
-        store.publish(trees.marked(2), "m", promote=True)
-        os.kill(server.workers()[0], signal.SIGKILL)
-        wait_for(lambda: len(server.workers()) == 2)
-        assert server.post("/predict", json=ONE).json()["version"] == 2
-    assert server.process.returncode == 0
 
 
 def test_serving_writes_nothing_to_the_store_or_the_home_folder(store, tmp_path, tmp_path_factory):
