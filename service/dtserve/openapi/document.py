@@ -54,7 +54,7 @@ def _components() -> APISpec:
     plugin = MarshmallowPlugin()
     spec = APISpec("dtserve", version("dtserve"), "3.1.0", [plugin], info={"description": _ABOUT})
     assert plugin.converter
-    plugin.converter.add_attribute_function(_types_taken)
+    plugin.converter.add_attribute_function(_types_taken)  # type: ignore[no-untyped-call]
     add = spec.components.schema
     one_of = [{"required": [key]} for key in ("features", "instances")]
     add("Query", {"oneOf": one_of}, schema=QuerySchema)
@@ -106,7 +106,7 @@ def _operation(rule: Rule, method: str, operation: Operation) -> Json:
         example = {"example": operation.example} if operation.example else {}
         content = {JSON: {"schema": operation.takes, **example}}
         described["requestBody"] = {"required": True, "content": content}
-        statuses |= {400, 413, 422}
+        statuses |= {400, 408, 413, 422, 429}
     if group == "admin":
         described["security"] = [{"admin": []}]
         statuses |= {401, 403}

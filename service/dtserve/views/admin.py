@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from flask import Blueprint, Response, request
-from marshmallow import Schema, ValidationError, fields
+from marshmallow import Schema, ValidationError
 
 from dtcore.errors import ModelError, quote
 from dtcore.model import format
@@ -27,6 +27,7 @@ from dtserve.lean import JsonResponse
 from dtserve.loop import leave_loop
 from dtserve.messages import read_body, read_json
 from dtserve.registry import Registry
+from dtserve.schemas import Exactly
 from dtserve.settings import Settings
 from dtserve.views.models import release
 
@@ -36,15 +37,11 @@ _NO_BODY = "A rollback takes no body. To choose a version, use PUT /models/{name
 _log = logging.getLogger(__name__)
 
 
-def _check_boolean(value: object) -> None:
-    if not isinstance(value, bool):  # the stock field would take 1 and "yes"
-        raise ValidationError("Expected true or false.")
-
-
 class PromotionSchema(Schema):
-    version = fields.Integer(strict=True, required=True)
-    force = fields.Raw(
-        validate=_check_boolean,
+    version = Exactly((int,), "a whole number", required=True)
+    force = Exactly(
+        (bool,),
+        "true or false",
         load_default=False,
         metadata={"description": "Go ahead although the version would break today's callers."},
     )
