@@ -20,7 +20,7 @@ with atheris.instrument_imports(include=["dtcore"]):
 SEEDS = [(Path(__file__).parents[1] / "model/format-1.json").read_bytes()]
 SEEDS += [format.dumps(random_tree(seed, n_splits=3)) for seed in range(20)]
 ODD = [None, True, "", "a", "9999-12-31T23:59:59.999999", "0001-01-01", [], {}, 0, -1, 1, 2, 0.5]
-ODD += [5e-324, 1e154, 1.7e308, -1.7e308, 2**31, 2**53, 2**63, 2**64 - 1]
+ODD += [5e-324, 1e154, 1e300, -1e300, 1.7e308, -1.7e308, 2**31, 2**53, 2**63, 2**64 - 1]
 
 
 def check(data):

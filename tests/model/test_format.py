@@ -286,3 +286,16 @@ def test_a_row_count_that_no_answer_could_hold_is_refused():
     assert not VALIDATOR.is_valid(document)
     with pytest.raises(ModelError, match="Node 1: 'samples'"):
         format.loads(json.dumps(document).encode())
+
+
+def test_values_that_would_overflow_in_a_blend_are_refused():
+    root = split("x", 1.0, mean(1.0), mean(2.0), fallback=BLEND)
+    document = json.loads(format.dumps(build(root, [numeric("x")], numeric("y"))))
+
+    def load(extreme):
+        document["nodes"][1]["value"], document["nodes"][2]["value"] = -extreme, extreme
+        return format.loads(json.dumps(document).encode())
+
+    assert decide(load(1e300), {"x": None})["std"] == pytest.approx(1e300)
+    with pytest.raises(ModelError, match="Node 1: 'value' must be"):
+        load(1.7e308)

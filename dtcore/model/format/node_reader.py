@@ -16,6 +16,7 @@ from dtcore.model.nodes import BLEND, PRESENCE, ROOT, Flags, Nodes, Stats, paren
 _ROUNDING = 1e-6
 """How far parts of a whole may be from adding up to 1."""
 _MOST_SAMPLES = 1e15  # an answer gives them as an integer, which any JSON reader must hold
+_LARGEST = 1e300  # a blend adds and subtracts values, which must not overflow
 _ONE = 1 + _ROUNDING
 
 
@@ -168,8 +169,8 @@ class _Reader:
         self.share.append(fields.number("share", 0, _ONE))
         self.impurity.append(fields.number("impurity", 0))
         if not self._n_classes:
-            self.value.append(fields.number("value"))
-            self.std.append(fields.number("std", 0))
+            self.value.append(fields.number("value", -_LARGEST, _LARGEST))
+            self.std.append(fields.number("std", 0, _LARGEST))
             return
         self.counts.extend(counts := self._by_class(fields, "counts"))
         if "probabilities" in fields or not weight:
