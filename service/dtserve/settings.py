@@ -19,7 +19,7 @@ def _setting(kind: click.ParamType[Any], metavar: str, text: str, default: Any =
 class Settings:
     """Everything that steers the service. `Settings.of` also reads the environment."""
 
-    store: str = _setting(click.STRING, "FOLDER", "Where the models are.", "models")
+    store: str = _setting(click.STRING, "STORE", "A folder, or s3://BUCKET/PREFIX.", "models")
     host: str = _setting(click.STRING, "ADDRESS", "The address to listen on.", "127.0.0.1")
     port: int = _setting(click.IntRange(0, 65535), "N", "The port; 0 takes a free one.", 8000)
     workers: int | None = _setting(_COUNT, "N", "Processes. Default: the CPUs that are available.")
