@@ -6,12 +6,15 @@ import traceback
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
+from wsgiref.types import WSGIEnvironment
 
 from gunicorn import glogging
 
+from dtserve.messages import request_id
+
 _MOST_FRAMES = 20
 
-current_request: ContextVar[str | None] = ContextVar("current_request", default=None)
+current_request: ContextVar[WSGIEnvironment | None] = ContextVar("current_request", default=None)
 
 
 class JsonFormatter(logging.Formatter):
@@ -26,15 +29,15 @@ class JsonFormatter(logging.Formatter):
             "pid": record.process,
             "message": record.getMessage(),
         }
-        if (request_id := current_request.get()) is not None:
-            line["request_id"] = request_id
+        if (environ := current_request.get()) is not None:
+            line["request_id"] = request_id(environ)
         line |= getattr(record, "fields", {})
         if record.exc_info and (error := record.exc_info[1]):
             frames = traceback.extract_tb(error.__traceback__, -_MOST_FRAMES)
             line["exception"] = type(error).__name__
             line["traceback"] = [f"{at.filename}:{at.lineno} in {at.name}" for at in frames]
             # Raised in a request, an exception's own words may quote the caller's data.
-            if request_id is None:
+            if environ is None:
                 line["cause"] = str(error)
             elif isinstance(error, OSError):
                 line["cause"] = error.strerror

@@ -28,7 +28,8 @@ def monitored(
     """
 
     def record(route: str, status: int, code: str | None, seconds: float) -> None:
-        metrics.request(route, status, code, seconds)
+        if code or route != "/metrics":  # reading the page leaves it as it is
+            metrics.request(route, status, code, seconds)
         if code or log_requests:
             level = logging.ERROR if status >= 500 else logging.WARNING if code else logging.INFO
             # An error's message is left out, because it may quote a feature's value.
@@ -37,20 +38,19 @@ def monitored(
             _log.log(level, "Refused" if code else "Answered", extra={"fields": fields})
 
     def call(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        # Both are kept in the environ, where a second run finds them.
-        began = environ.setdefault("dtserve.began", perf_counter())
-        identifier = request_id(environ)
+        began = environ.setdefault("dtserve.began", perf_counter())  # a second run keeps it
 
         def start(line: str, headers: list[tuple[str, str]], *error: Any) -> Any:
             route = rule_of(environ["REQUEST_METHOD"], environ["PATH_INFO"]) or "unmatched"
             status = int(line[:3])
             code = dict(headers).get(CODE_HEADER) if status >= 400 else None
             record(route, status, code, perf_counter() - began)
+            identifier = request_id(environ)
             if identifier.isascii() and identifier.isprintable():
                 headers = [*headers, ("X-Request-ID", identifier.strip())]
             return start_response(line, headers, *error)
 
-        token = current_request.set(identifier)
+        token = current_request.set(environ)
         try:
             return app(environ, start)
         finally:
