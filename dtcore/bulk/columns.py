@@ -11,6 +11,8 @@ from dtcore.bulk.paths import path_texts
 from dtcore.errors import quote
 from dtcore.model.answers import Answerer
 from dtcore.model.rows import Row
+from dtcore.table.columns import Positions
+from dtcore.table.rows import Rows
 
 
 def added_columns(answered: Answered, *, explain: bool) -> pl.DataFrame:
@@ -63,5 +65,13 @@ def _notes(answered: Answered) -> pl.Series:
     fate = "not answered" if answered.rejected.any() else "read as missing"
     notes = [f"Unseen category {', '.join(each)}: {fate}" for each in clauses.values()]
     places = np.full(answered.rows.n_rows, len(notes))
+    places[_without_values(answered.rows)] += 1
     places[list(clauses)] = np.arange(len(notes))
-    return pl.Series([*notes, None], dtype=pl.String).gather(places)
+    return pl.Series([*notes, None, "Every feature is missing"], dtype=pl.String).gather(places)
+
+
+def _without_values(rows: Rows) -> Positions:
+    found = np.arange(rows.n_rows)
+    for column in rows.columns:
+        found = found[np.isnan(column[found])]
+    return found

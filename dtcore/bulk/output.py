@@ -28,8 +28,8 @@ Writer = Callable[[Iterable[Part], BinaryIO], None]
 
 def write_csv(parts: Iterable[Part], stream: BinaryIO, separator: str = ",") -> None:
     for at, (cells, added) in enumerate(parts):
-        flat = [_as_json(column) if _is_compound(column) else column for column in cells]
-        frame = pl.DataFrame(flat).hstack(added.with_columns(_inert(pl.col(pl.String))))
+        flat = cells.with_columns(_as_json(column) for column in cells if _is_compound(column))
+        frame = flat.hstack(added.with_columns(_inert(pl.col(pl.String))))
         # Not straight into the stream: Polars would hide which error the system gave.
         stream.write(frame.write_csv(include_header=at == 0, separator=separator).encode())
 

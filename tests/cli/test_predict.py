@@ -105,6 +105,27 @@ def test_a_long_file_keeps_its_order_and_one_header(run):
         assert read(name)["prediction"].to_list() == numbers
 
 
+@pytest.mark.parametrize("block", [1, 20, 1000])
+def test_a_row_of_empty_cells_keeps_its_place_unless_it_ends_the_file(run, monkeypatch, block):
+    monkeypatch.setattr("dtcore.table.files.delimited.BLOCK", block)
+    result = run(text="income,age,housing\n,,\n1,2,own\n\n,,\n,,\n3,4,own\n,,\n,,\n")
+    rows = records(result.stdout)
+    assert [row["income"] for row in rows] == ["", "1", "", "", "3"]
+    assert [bool(row["note"]) for row in rows] == [True, False, True, True, False]
+    assert "Skipped 2 empty rows at the end" in result.stderr
+
+
+def test_an_empty_row_of_a_sheet_keeps_its_place(run):
+    columns = {"income": [1, None, 3], "age": [2, None, 4], "housing": ["own", None, "own"]}
+    pl.DataFrame(columns).write_excel("in.xlsx")
+    assert [row["income"] for row in records(run(data="in.xlsx").stdout)] == ["1", "", "3"]
+
+
+def test_a_column_without_a_name_gets_none(run):
+    [row] = records(run(text=",income,age,housing\n0,1,2,own\n").stdout)
+    assert row[""] == "0"
+
+
 def test_input_columns_with_our_names_are_kept_under_others(run):
     result = run(text="income,age,housing,note,input_note,prediction\n1,2,own,a,b,old\n")
     [row] = records(result.stdout)

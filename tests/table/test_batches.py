@@ -29,9 +29,10 @@ def test_cells_and_lines_survive_any_cut_between_batches(saved):
     assert cells.rows() == [
         ("1.50", 'a\n"b",\nc', " d "),
         ("2", '5" disk', "007"),
+        (None, None, None),
         ("3", None, None),
     ]
-    assert values(saved(text), X).tolist() == [1.5, 2, 3]
+    np.testing.assert_array_equal(values(saved(text), X), [1.5, 2, np.nan, 3])
     with pytest.raises(DataError, match="line 9 holds 'four'"):
         values(saved(text + "four,,\n"), X)
 

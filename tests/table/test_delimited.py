@@ -25,7 +25,8 @@ def test_cells_come_back_as_they_were_written(tmp_path_factory, rows, separator,
         csv.writer(file, delimiter=separator, quoting=quoting).writerows([["p", "q", "r"], *rows])
     source = open_whole(path, Options(encoding="utf-8"))
     found = [[source.load(at).cell(row) for at in range(3)] for row in range(source.n_rows)]
-    assert found == [[cell.strip() or None for cell in row] for row in rows if "".join(row).strip()]
+    end = max((n for n, row in enumerate(rows, 1) if "".join(row).strip()), default=0)
+    assert found == [[cell.strip() or None for cell in row] for row in rows[:end]]
 
 
 @pytest.mark.parametrize(

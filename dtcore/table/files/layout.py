@@ -8,6 +8,7 @@ import polars as pl
 
 from dtcore.errors import DataError, quote
 from dtcore.table.cells import trimmed
+from dtcore.table.columns import Positions
 from dtcore.table.files.parts import Part
 from dtcore.table.source import NUMBER_LIKE
 
@@ -43,27 +44,33 @@ def numbered_names(width: int) -> list[str]:
 def data_rows(
     parts: Iterator[Part], names: Sequence[str], unit: str, notes: list[str]
 ) -> Iterator[Part]:
-    """The parts without their blank rows. A second header or a row of totals is refused."""
-    if len(names) == 1:  # there a blank row is a missing value
+    """The parts up to the last row that holds anything. A second header or a total is refused.
+
+    An empty row among the others stays, or the predictions below it would slip out of line.
+    """
+    if len(names) == 1:  # there an empty row is a missing value, also at the end
         yield from parts
         return
-    n_blank, held = 0, None
+    held, gap = None, list[Positions]()  # the empty rows since `held`, which may be the end
     for part in parts:
         if len(again := _rows_like(part.cells, [name.strip() for name in names])):
             raise DataError(
                 f"The header comes again on {unit} {part.places[again[0]]}. Remove that {unit}."
             )
-        if len(blank := _rows_like(part.cells, [""] * len(names))):
-            kept = np.delete(np.arange(len(part.places)), blank)
-            part, n_blank = Part(part.cells[kept], part.places[kept]), n_blank + len(blank)
-        if held is None or len(part.places):
-            if held is not None:
-                yield held
-            held = part
+        empty = _rows_like(part.cells, [""] * len(names)).to_numpy()
+        end = np.delete(np.arange(len(part.places)), empty).max(initial=-1) + 1
+        if end and held is not None:
+            yield held
+            yield from (Part(part.cells.clear(len(places)), places) for places in gap)
+            gap = []
+        if end or held is None:
+            held = Part(part.cells.head(end), part.places[:end])
+        if end < len(part.places):
+            gap.append(part.places[end:])
     if held is not None:
         _refuse_totals(held, unit)
-        if n_blank:
-            notes.append(f"Skipped {n_blank:,} blank row{'s' * (n_blank > 1)}.")
+        if n_empty := sum(map(len, gap)):
+            notes.append(f"Skipped {n_empty:,} empty row{'s' * (n_empty > 1)} at the end.")
         yield held
 
 

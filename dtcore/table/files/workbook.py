@@ -42,7 +42,10 @@ def open_workbook(plain: Plain, options: Options) -> TableFile:
         if at:
             notes.append(f"The header is on row {places[at]}; what is above was skipped.")
         names, places = sample[at], places[at + 1 :]
-    columns = ([rows[place][at] for place in places] for at in range(len(names)))
+    if places:  # with the empty rows among them
+        places = list(range(places[0], places[-1] + 1))
+    empty = [None] * len(names)
+    columns = ([rows.get(place, empty)[at] for place in places] for at in range(len(names)))
     cells = pl.DataFrame(
         as_series(str(at), values, set(map(type_of, values))) for at, values in enumerate(columns)
     )
