@@ -15,6 +15,9 @@ from typing import Any, Literal
 Label = str | int | float | bool
 """A category or a class, in the type that it had in training."""
 
+MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
+"""Folded texts of a table. All of them are missing in a column of numbers or dates."""
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 

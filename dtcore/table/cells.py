@@ -8,10 +8,9 @@ import numpy as np
 import polars as pl
 
 from dtcore.errors import DataError, quote
-from dtcore.model.features import Feature, Label
+from dtcore.model.features import MISSING, Feature, Label
 from dtcore.table.columns import NO_LABEL, Column, Dates, Labels, Mark, Numbers, Order, Positions
 from dtcore.table.dates import count_dates, read_dates
-from dtcore.table.tokens import MISSING
 
 _MARKS: tuple[Mark, Mark] = (".", ",")
 _GLANCE = 100

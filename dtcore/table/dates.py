@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from dtcore.errors import DataError, quote
+from dtcore.model.features import MISSING
 from dtcore.model.nodes import Floats
 from dtcore.table.columns import DAY, LAST_SECOND, Column, Dates, Order
-from dtcore.table.tokens import MISSING
 
 _ORDERS: tuple[Order, ...] = ("ymd", "dmy", "mdy")
 _MONTH_NAMES = (

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.errors import DataError, quote
-from dtcore.model.features import Feature, Kind, Label, fold
+from dtcore.model.features import MISSING, Feature, Kind, Label, fold
 from dtcore.table.columns import Column, token_numbers
-from dtcore.table.tokens import MISSING
 
 # Only what reads back as it was written, so that 007 and 1.10 stay apart from 7 and 1.1.
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]{0,17}))(?:\.0+)?")

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from dtcore.errors import quote
-from dtcore.model.features import Kind, fold
+from dtcore.model.features import MISSING, Kind, fold
 from dtcore.table.columns import CodedColumn, Column
-from dtcore.table.tokens import MISSING
 
 if TYPE_CHECKING:
     from dtcore.table.cells import TextColumn

@@ -4,10 +4,9 @@ import re
 
 import numpy as np
 
-from dtcore.model.features import Kind, fold
+from dtcore.model.features import MISSING, Kind, fold
 from dtcore.table.columns import Column
 from dtcore.table.table import MAX_CATEGORIES
-from dtcore.table.tokens import MISSING
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|no|nr|number|key|index|idx|row|uuid)\W*$|^id[\W_]|^unnamed: |^#$)"

@@ -2,10 +2,7 @@
 
 from collections.abc import Collection
 
-from dtcore.model.features import fold
-
-MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
-"""Folded. All of them are missing in a column of numbers."""
+from dtcore.model.features import MISSING, fold
 
 
 def missing_among(texts: Collection[str]) -> list[str]:

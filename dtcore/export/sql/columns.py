@@ -9,11 +9,8 @@ from typing import NamedTuple
 
 from dtcore.errors import OptionError, quote
 from dtcore.export.sql.dialects import Dialect
-from dtcore.model.features import Feature, Kind, fold, label_text
+from dtcore.model.features import MISSING, Feature, Kind, fold, label_text
 from dtcore.model.tree import Tree
-
-NO_NUMBER = ("", "#n/a", "?", "n/a", "na", "nan", "null")
-"""The texts that are missing in any column of numbers or dates."""
 
 _FULL_FOLDS = {"ß": "ss", "ς": "σ"}  # where lower case stops short of case folding
 
@@ -66,7 +63,8 @@ def _ordered(feature: Feature, sql: Dialect) -> Column:
         value = f"CASE {' '.join(f'WHEN {gap} THEN NULL' for gap in gaps)} ELSE {raw} END"
     wanted = "an ISO 8601 date" if is_date else "a plain number"
     stop = sql.fail(f"Column {quote(feature.name)} holds a cell that is not {wanted}.")
-    stray = f"{raw} IS NULL AND {text} NOT IN ({listed([*NO_NUMBER, *feature.missing_tokens])})"
+    tokens = listed([*sorted(MISSING), *feature.missing_tokens])
+    stray = f"{raw} IS NULL AND {text} NOT IN ({tokens})"
     return Column(value, check=(stray, stop) if stop else None)
 
 

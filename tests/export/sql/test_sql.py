@@ -14,11 +14,9 @@ import pytest
 import dtcore
 from dtcore.errors import OptionError
 from dtcore.export.sql import DIALECTS, as_sql
-from dtcore.export.sql.columns import NO_NUMBER
 from dtcore.model.features import Kind
 from dtcore.model.nodes import BLEND
 from dtcore.route import answer
-from dtcore.table.tokens import MISSING
 from tests import trees
 from tests.tables import public_table, random_table
 from tests.trees import build, categorical, leaf, mean, numeric, split
@@ -246,7 +244,3 @@ def test_what_cannot_be_exact_is_refused_with_the_way_out():
     ]:
         with pytest.raises(OptionError, match=way_out):
             as_sql(tree, dialect)
-
-
-def test_the_same_texts_are_missing_as_in_a_file():
-    assert set(NO_NUMBER) == MISSING
