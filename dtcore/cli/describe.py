@@ -10,6 +10,7 @@ from dtcore.options import flag
 
 _MOST_CATEGORIES = 5
 _MOST_FEATURES = 60
+_LONGEST_LABEL = 30
 
 
 def facts(tree: Tree) -> dict[str, Any]:
@@ -48,7 +49,8 @@ def headline(tree: Tree) -> str:
         ["Method", f"{made.algorithm}, criterion {made.criterion}, pruning {made.prune}"],
     ]
     if made.method:
-        lines.append(["", ", ".join(f"{k} {_plain(v)}" for k, v in made.method.items())])
+        found = (f"{name.replace('_', ' ')}: {_plain(v)}" for name, v in made.method.items())
+        lines.append(["", ", ".join(found)])
     if made.options:
         flags = (flag(k) + ("" if v is True else f" {_plain(v)}") for k, v in made.options.items())
         lines.append(["Options", " ".join(flags)])
@@ -106,12 +108,16 @@ def _surrogate_only(tree: Tree) -> list[str]:
 
 def _values(feature: Feature) -> str:
     if feature.nominal:
-        labels = ", ".join(label_text(c)[:24] for c in feature.categories[:_MOST_CATEGORIES])
+        labels = ", ".join(_cut(label_text(c)) for c in feature.categories[:_MOST_CATEGORIES])
         rest = len(feature.categories) - _MOST_CATEGORIES
         return f"{labels} and {rest:,} more" if rest > 0 else labels
     if feature.low is None or feature.high is None:
         return "none"
     return f"{_plain(feature.decode(feature.low))} to {_plain(feature.decode(feature.high))}"
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 3]}..."
 
 
 def _plain(value: Any) -> str:

@@ -105,6 +105,12 @@ def test_usual_encodings_are_found_however_late_they_show(saved, encoding, cells
     assert set(read_training(path, "y", Options()).features[0].categories) == {"plain", *cells}
 
 
+def test_encodings_that_fit_equally_well_are_named(saved):
+    path = saved(one_column(["男", "女"] * 20).encode("gbk"))
+    note = read_training(path, "y", Options()).notes[0]
+    assert all(word in note for word in ("gb18030", "cp949", "--encoding"))
+
+
 def test_a_named_encoding_is_obeyed(saved):
     path = saved(one_column(["Łódź"]).encode("cp1250"))
     assert decoded(read_training(path, "y", Options(encoding="cp1250"))) == [["Łódź"]]

@@ -35,7 +35,11 @@ def choose_encoding(plain: Plain, given: str | None, notes: list[str]) -> str:
     if (match := matches.best()) is None:
         raise DataError(f"{plain.title} is not text in a usual encoding. {_ADVICE}")
     if not match.encoding.startswith("utf"):
-        notes.append(f"Read the text as {match.encoding}. If names look wrong, give --encoding.")
+        rivals = [other.encoding for other in matches if other is not match and not match < other]
+        doubt = f", though it could as well be {' or '.join(rivals)}" if rivals else ""
+        notes.append(
+            f"Read the text as {match.encoding}{doubt}. If names look wrong, give --encoding."
+        )
     return match.encoding
 
 
