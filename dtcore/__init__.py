@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 from dtcore.errors import DataError, DtcoreError, ModelError, OptionError
 
 if TYPE_CHECKING:
-    from dtcore.api import Model, load, train
-    from dtcore.store import Store
+    from dtcore.api import Model, Store, load, train
 
 __all__ = [
     "DataError",
@@ -23,13 +22,11 @@ __all__ = [
     "train",
 ]
 
-_HOMES = {"Model": "api", "load": "api", "train": "api", "Store": "store"}
-
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'dtcore' has no attribute {name!r}")
-    return getattr(import_module(f"dtcore.{_HOMES[name]}"), name)
+    return getattr(import_module("dtcore.api"), name)
 
 
 def __dir__() -> list[str]:

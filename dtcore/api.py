@@ -1,14 +1,15 @@
-"""The Python interface: `train`, `load` and `Model`."""
+"""The Python interface: `train`, `load`, `Model` and `Store`."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
+from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore import store
 from dtcore.cpus import available_cpus
-from dtcore.errors import OptionError
+from dtcore.errors import OptionError, quote
 from dtcore.export import formats
 from dtcore.files import replacing
 from dtcore.model import answers, format
@@ -16,6 +17,7 @@ from dtcore.model.features import Feature, Kind, Label
 from dtcore.model.nodes import Floats
 from dtcore.model.tree import Tree
 from dtcore.options import Options
+from dtcore.store.store import HasTree
 from dtcore.table import read_rows, read_training
 
 if TYPE_CHECKING:
@@ -38,7 +40,7 @@ def train(data: Any, target: str, **options: Any) -> "Model":
 
 def load(path: str | PathLike[str]) -> "Model":
     """Read and check a model file."""
-    return Model(format.read(path))
+    return Model(format.read(_path(path)))
 
 
 class Model:
@@ -49,6 +51,8 @@ class Model:
     """
 
     def __init__(self, tree: Tree) -> None:
+        if not isinstance(tree, Tree):
+            raise OptionError(f"{quote(tree)} is no tree. Use dtcore.train or dtcore.load.")
         self.tree = tree
 
     def predict(self, data: Any) -> NDArray[Any]:
@@ -68,6 +72,7 @@ class Model:
         from dtcore import evaluation
         from dtcore.bulk.answering import Run
 
+        weight = Options.of({"weight": weight}).weight
         rows = read_rows(data, evaluation.columns_to_read(self.tree, weight))
         return evaluation.evaluate(Run(self.tree, unseen), [rows], weight)
 
@@ -77,7 +82,7 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file, in full or not at all."""
-        with replacing(path) as stream:
+        with replacing(_path(path)) as stream:
             stream.write(format.dumps(self.tree))
 
     def export(
@@ -92,6 +97,7 @@ class Model:
 
         Returns bytes for "png" and "pdf", nested dicts for "dict", and otherwise text.
         """
+        output = None if output is None else _path(output)
         format = formats.choose_format(format, output)
         export = formats.exported(self.tree, format, dialect, max_depth)
         if output is not None:
@@ -166,6 +172,34 @@ class Model:
             return answer(self.tree, data.T, len(data), available_cpus())
         rows = read_rows(data, self.tree.features)
         return answer(self.tree, rows.columns, rows.n_rows, available_cpus())
+
+
+class Store(store.Store):
+    """Numbered versions of named models, in a folder or under `s3://bucket/prefix`."""
+
+    def __init__(self, location: str | PathLike[str]) -> None:
+        super().__init__(_path(location))
+
+    def publish(self, model: Tree | HasTree, name: str, *, promote: bool = False) -> int:
+        """Store the next version and return its number. Only a first version goes live unasked."""
+        if not isinstance(getattr(model, "tree", model), Tree):
+            raise OptionError(
+                f"{quote(model)} is no model. Publish what dtcore.train, dtcore.load or "
+                "from_sklearn returns, or an estimator's model_."
+            )
+        return super().publish(model, name, promote=promote)
+
+    # The store lies below `Model`, so its own `load` can give only the bare tree.
+    def load(self, name: str, version: int | None = None) -> Model:  # type: ignore[override]
+        """A stored version, by default the live one."""
+        return Model(super().load(name, version))
+
+
+def _path(given: object) -> str:
+    text = fspath(given) if isinstance(given, PathLike) else given
+    if not isinstance(text, str) or "\0" in text:
+        raise OptionError(f"{quote(given)} is no path. Give a str or a pathlib.Path.")
+    return text
 
 
 def _is_encoded(data: Any, features: Sequence[Feature]) -> bool:

@@ -139,4 +139,4 @@ def test_the_examples_of_the_manual_publish_their_models(tmp_path, monkeypatch):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/sklearn.md").read_text(), re.DOTALL)
     exec("".join(blocks), {})
     for name in ("tuned", "imported"):
-        assert (dtcore.Model(dtcore.Store("models").load(name)).predict(X) == Y).mean() > 0.9
+        assert (dtcore.Store("models").load(name).predict(X) == Y).mean() > 0.9
