@@ -73,14 +73,14 @@ def test_the_readme_shows_the_real_answer(clone, server):
 
 def test_the_readme_release_ends_where_it_began(clone, server):
     shell(readme_block("sh", "dtcore rollback"), clone, server)
-    model = server.get("/models/sex").json()
+    model = server.get("/models/birds").json()
     assert (model["live"], len(model["versions"])) == (1, 2)
 
 
 def test_the_readme_python_publishes_a_model(clone, monkeypatch):
     monkeypatch.chdir(clone)
     exec(readme_block("python", "dtcore.train"), {})
-    assert dtcore.Store("models").load("islands").classes == ("Biscoe", "Dream", "Torgersen")
+    assert dtcore.Store("models").load("species").classes == ["Adelie", "Chinstrap", "Gentoo"]
 
 
 def test_the_client_names_each_species(clone, server):
