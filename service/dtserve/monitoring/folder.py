@@ -25,11 +25,12 @@ class SharedFolder:
 
     def __init__(self) -> None:
         root = Path(_SHARED_MEMORY if os.access(_SHARED_MEMORY, os.W_OK) else tempfile.gettempdir())
-        self.path = root / f"{_PREFIX}{_gunicorn_master() or secrets.token_hex(8)}"
+        master = _gunicorn_master()
+        self.path = root / f"{_PREFIX}{master}" if master else _unique(root)
         if self.path.is_symlink() or (self.path.exists() and not _is_ours(self.path)):
-            self.path = root / f"{_PREFIX}{secrets.token_hex(8)}"
-        weakref.finalize(self, _release, _hold(self.path), root)
-        _sweep(root)
+            self.path = _unique(root)
+        weakref.finalize(self, _release, _hold(self.path), self.path)
+        _sweep(self.path)
 
     def file(self, name: str) -> Path:
         """Where to keep a file. The folder is made again if a clean-up job has taken it."""
@@ -41,6 +42,19 @@ def _gunicorn_master() -> int | None:
     """Plain gunicorn tells an app nothing of the worker that loads it, but for its signals."""
     worker = getattr(signal.getsignal(signal.SIGABRT), "__self__", None)
     return os.getppid() if isinstance(worker, Worker) else None
+
+
+def _unique(root: Path) -> Path:
+    return root / f"{_PREFIX}x{secrets.token_hex(8)}"
+
+
+def _awaits_workers(path: Path) -> bool:
+    """Whether it is named for a master that still runs. That holds no lock of its own."""
+    try:
+        os.kill(int(path.name.removeprefix(_PREFIX)), 0)
+    except (ValueError, OverflowError, OSError):
+        return False
+    return True
 
 
 def _is_ours(path: Path) -> bool:
@@ -63,13 +77,15 @@ def _hold(path: Path) -> int:
             os.close(descriptor)
 
 
-def _release(descriptor: int, root: Path) -> None:
+def _release(descriptor: int, path: Path) -> None:
     os.close(descriptor)
-    _sweep(root)
+    _sweep(path)
 
 
-def _sweep(root: Path) -> None:
-    for path in root.glob(f"{_PREFIX}*"):
+def _sweep(own: Path) -> None:
+    for path in own.parent.glob(f"{_PREFIX}*"):
+        if path != own and _awaits_workers(path):
+            continue
         with suppress(OSError):  # it is in use, or gone
             descriptor = _open(path)
             try:

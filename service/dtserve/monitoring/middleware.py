@@ -11,6 +11,8 @@ from dtserve.messages import request_id
 from dtserve.monitoring.logs import current_request
 from dtserve.monitoring.metrics import Metrics
 
+Headers = list[tuple[str, str]]
+
 _log = logging.getLogger(__name__)
 
 
@@ -40,7 +42,7 @@ def monitored(
     def call(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         began = environ.setdefault("dtserve.began", perf_counter())  # a second run keeps it
 
-        def start(line: str, headers: list[tuple[str, str]], *error: Any) -> Any:
+        def start(line: str, headers: Headers, *error: Any) -> Any:
             route = rule_of(environ["REQUEST_METHOD"], environ["PATH_INFO"]) or "unmatched"
             status = int(line[:3])
             code = dict(headers).get(CODE_HEADER) if status >= 400 else None

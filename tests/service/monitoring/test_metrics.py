@@ -186,5 +186,5 @@ def test_totals_are_exact_across_workers_and_outlive_them(store, tmp_path, comma
         send(server, 1)
         for pid in server.workers():
             os.kill(pid, signal.SIGKILL)
-        wait_for(lambda: len(server.workers()) == 4)
+        wait_for(lambda: SharedFolder() and len(server.workers()) == 4)  # as other servers start
         send(server, 2)
