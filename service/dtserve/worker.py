@@ -21,7 +21,7 @@ _TICK_SECONDS = 0.25
 _LAST_CALL_SECONDS = 1.0
 # While a batch runs on a thread, the loop waits this long for the interpreter after each system
 # call, and a request makes several. Python's default is 5 ms.
-_SWITCH_SECONDS = 0.00025
+_SWITCH_SECONDS = 0.0001
 
 
 class Worker(UvicornWorker):  # type: ignore[misc]

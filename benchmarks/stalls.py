@@ -1,0 +1,115 @@
+"""Time single predictions on one worker while it is kept busy in other ways."""
+
+import shutil
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from http.client import HTTPConnection
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+import numpy as np
+import orjson
+
+import dtcore
+from benchmarks.datasets import continuous
+from benchmarks.report import print_table
+from tests.server import serve
+
+N_FEATURES = 19
+N_BATCH_ROWS = 50_000
+N_LARGE_LEAVES = 50_000
+INTERVAL_SECONDS = 0.005
+NAMES = [f"x{index}" for index in range(N_FEATURES)]
+
+
+def publish(store: dtcore.Store) -> None:
+    """A tree of depth 8, and one of 100,000 nodes, grown on noise."""
+    columns = dict(zip(NAMES, continuous(60_000, N_FEATURES).values.T, strict=True))
+    columns["y"] = np.random.default_rng(0).random(60_000)
+    for name, depth, leaves in (("small", 8, None), ("large", None, N_LARGE_LEAVES)):
+        model = dtcore.train(
+            columns, "y", algorithm="cart", prune="none", max_depth=depth, max_leaves=leaves
+        )
+        store.publish(model, name)
+
+
+def post(line: HTTPConnection, model: str, body: bytes) -> None:
+    line.request("POST", f"/models/{model}/predict", body)
+    response = line.getresponse()
+    while response.read(2**20):
+        pass
+    if response.status != 200:
+        raise click.ClickException(f"A request failed with status {response.status}.")
+
+
+def measure(
+    line: HTTPConnection, body: bytes, seconds: float, disturbances: list[Callable[[], object]]
+) -> dict[str, str]:
+    """Each latency counts from when its request was due, so a stall counts for all that it hits."""
+    start = time.perf_counter()
+    latencies = []
+
+    def repeat(disturb: Callable[[], object]) -> None:
+        while time.perf_counter() < start + seconds:
+            disturb()
+
+    with ThreadPoolExecutor() as pool:
+        jobs = [pool.submit(repeat, disturb) for disturb in disturbances]
+        for due in np.arange(start, start + seconds, INTERVAL_SECONDS):
+            time.sleep(max(due - time.perf_counter(), 0))
+            post(line, "small", body)
+            latencies.append(time.perf_counter() - due)
+        for job in jobs:
+            job.result()
+    shares = {"p50, ms": 0.5, "p99, ms": 0.99, "worst, ms": 1}
+    return {head: f"{1000 * np.quantile(latencies, share):.1f}" for head, share in shares.items()}
+
+
+@click.command()
+@click.option("--seconds", default=8.0, show_default=True, help="For each case.")
+def main(seconds: float) -> None:
+    """Send 200 single requests a second, while other work goes on without a pause."""
+    values = continuous(N_BATCH_ROWS, N_FEATURES, seed=1).values.round(4).tolist()
+    rows = [dict(zip(NAMES, row, strict=True)) for row in values]
+    single, batch = orjson.dumps({"features": rows[0]}), orjson.dumps({"instances": rows})
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        publish(dtcore.Store(str(folder)))
+        server = stack.enter_context(serve(folder))
+        versions = count(2)
+
+        def send_batch() -> None:
+            post(server.line(), "small", batch)
+
+        def load_version() -> None:
+            version = next(versions)
+            shutil.copy(folder / "large/1.json", folder / "draft")
+            (folder / "draft").rename(folder / f"large/{version}.json")
+            post(server.line(), "large", orjson.dumps({"features": rows[0], "version": version}))
+
+        def stall_clients() -> None:
+            with ExitStack() as clients:
+                for _ in range(500):
+                    clients.enter_context(server.connect()).sendall(b"POST /predict HT")
+                time.sleep(seconds)
+
+        cases: dict[str, list[Callable[[], object]]] = {
+            "nothing": [],
+            "500 stalled clients": [stall_clients],
+            "50,000-row batches": [send_batch],
+            "50,000-row batches from 4 clients": [send_batch] * 4,
+            "100,000-node versions loading": [load_version],
+        }
+        results = [
+            {"meanwhile": case} | measure(server.line(), single, seconds, disturbances)
+            for case, disturbances in cases.items()
+        ]
+    print_table("Single requests on one busy worker", results)
+
+
+if __name__ == "__main__":
+    main()
