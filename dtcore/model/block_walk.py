@@ -14,6 +14,8 @@ Ends = NDArray[np.intp]
 LEFT_OVER = -1
 """The end of a row that is not plain, or needs a surrogate, a fallback or an inner node."""
 
+_LAYERS_BETWEEN_LOOKS = 10  # at whether all rows have arrived
+
 
 class BlockWalk:
     """Moves all rows down one layer at a time.
@@ -54,22 +56,21 @@ class BlockWalk:
         """Each row's leaf, or LEFT_OVER."""
         n_rows = len(block.plain)
         cells, rows = block.values.ravel(), np.arange(n_rows)
-        any_missing, any_narrow = np.isnan(cells).any(), block.narrow.any()
+        any_missing, threshold = np.isnan(cells).any(), self._threshold
+        if block.narrow.any():
+            threshold = np.where(block.narrow[self._feature], self._narrow_threshold, threshold)
+        column_start = self._feature * n_rows
         at = np.where(block.plain, ROOT, LEFT_OVER)
-        for _ in range(self._depth):
-            inner = self._inner[at]
-            if not inner.any():
+        for depth in range(1, self._depth + 1):
+            if depth % _LAYERS_BETWEEN_LOOKS == 0 and not self._inner[at].any():
                 break
-            feature, threshold = self._feature[at], self._threshold[at]
-            if any_narrow:
-                threshold = np.where(block.narrow[feature], self._narrow_threshold[at], threshold)
-            value = cells[feature * n_rows + rows]
-            below = self._first_child[at] + (value > threshold)
+            value = cells[column_start[at] + rows]
+            below = self._first_child[at] + (value > threshold[at])
             if self._any_nominal:
                 by_level = np.flatnonzero(self._nominal[at] & ~np.isnan(value))
                 below[by_level] = self._child_by_level(at[by_level], value[by_level])
             if any_missing:
-                below[inner & np.isnan(value)] = LEFT_OVER
+                below[self._inner[at] & np.isnan(value)] = LEFT_OVER
             if self._unusable is not None:
                 below[self._unusable[below]] = LEFT_OVER
             at = below

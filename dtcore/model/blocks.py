@@ -5,8 +5,8 @@ plain row, which is then read alone, but it never vouches for any other.
 """
 
 import math
+import struct
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -15,17 +15,14 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from dtcore.model.features import Kind
 from dtcore.model.nodes import Flags, Floats
 from dtcore.model.rows import EXACT, Column, Row, RowReader
 
 Cells = list[Any] | NDArray[Any]
 """One feature's values: those of JSON, or an array of numbers in which NaN is missing."""
 
-NUMBERS = {float, int, type(None)}
-"""The types that a number, or the lack of one, has in JSON."""
-
 _NOT_PLAIN = math.inf
+_NUMBERS = {float, int, type(None)}
 
 
 class Block(NamedTuple):
@@ -72,14 +69,15 @@ class BlockReader:
         narrow = np.zeros(len(columns), np.bool_)
         with np.errstate(invalid="ignore"):  # converting a signalling NaN
             for index, (column, cells) in enumerate(zip(self._columns, columns, strict=True)):
-                if column.feature.kind is Kind.NUMERIC and not column.feature.missing_tokens:
-                    values[index] = _numbers(cells)
-                    narrow[index] = isinstance(cells, np.ndarray) and cells.dtype == np.float32
-                else:
+                if not column.takes_any_number:
                     values[index], shown[index] = _read_distinct(column, as_json(cells))
-        usable = np.abs(values) < EXACT
-        if not usable.all():
-            usable |= np.isnan(values) & self._may_be_missing
+                elif isinstance(cells, list):
+                    values[index] = _numbers(cells)
+                else:
+                    values[index], narrow[index] = cells, cells.dtype.type is np.float32
+        if values.min() > -EXACT and values.max() < EXACT:
+            return Block(values, shown, np.ones(values.shape[1], np.bool_), narrow)
+        usable = (np.abs(values) < EXACT) | (np.isnan(values) & self._may_be_missing)
         return Block(values, shown, usable.all(axis=0), narrow)
 
 
@@ -97,14 +95,21 @@ def as_json(cells: Cells) -> list[Any]:
     return [None if number != number else number for number in numbers]
 
 
-def _numbers(cells: Cells) -> NDArray[Any]:
-    if isinstance(cells, np.ndarray):
-        return cells
-    if not set(map(type, cells)) <= NUMBERS:
-        cells = [cell if type(cell) in NUMBERS else _NOT_PLAIN for cell in cells]
-    with suppress(OverflowError):
-        return np.fromiter(cells, np.float64, len(cells))
-    return np.full(len(cells), _NOT_PLAIN)
+def as_floats(cells: list[Any]) -> Floats | None:
+    """JSON's numbers, with NaN for null, or None if there is anything else among them."""
+    try:
+        numbers = np.frombuffer(struct.Struct(f"{len(cells)}d").pack(*cells))
+    except struct.error:
+        return np.array(cells, np.float64) if set(map(type, cells)) <= _NUMBERS else None
+    # Packing is several times as fast as NumPy's conversion, but takes true for 1.
+    suspects = ((numbers == 0) | (numbers == 1)).nonzero()[0].tolist()
+    return None if bool in set(map(type, map(cells.__getitem__, suspects))) else numbers
+
+
+def _numbers(cells: list[Any]) -> Floats:
+    if (numbers := as_floats(cells)) is not None:
+        return numbers
+    return np.array([cell if type(cell) in _NUMBERS else _NOT_PLAIN for cell in cells], np.float64)
 
 
 def _read_distinct(column: Column, cells: list[Any]) -> tuple[list[float], list[Any]]:

@@ -55,6 +55,7 @@ class Column:
 
     def __init__(self, feature: Feature, tested: bool) -> None:
         self.feature = feature
+        self.takes_any_number = feature.kind is Kind.NUMERIC and not feature.missing_tokens
         # Of an imported tree's training nothing is known, not even a typical value.
         self.expects_value = tested and not feature.n_missing and feature.typical is not None
 
@@ -100,7 +101,7 @@ class RowReader:
         self._plan = [
             (
                 feature.name,
-                feature.kind is Kind.NUMERIC and not feature.missing_tokens,
+                column.takes_any_number,
                 {} if feature.missing_tokens else _exact_spellings(feature),
                 column,
             )

@@ -16,6 +16,7 @@ from dtserve.refusals import Refusals
 from dtserve.served import Served
 
 _MOST_STEPS_ON_LOOP = 3_000  # a few milliseconds
+_MOST_SHORT_CUT_STEPS_ON_LOOP = 100_000
 _FEWEST_IN_A_BLOCK = 24  # fewer rows are answered sooner one by one
 _NO_ROWS: Ends = np.empty(0, np.intp)
 
@@ -80,8 +81,10 @@ def predict(request: Answered) -> Iterator[Part]:
     so nothing may be sent or observed until it is exhausted.
     """
     served, query, n_sent = request.served, request.query, len(request.sent)
-    if n_sent * served.steps_per_row > _MOST_STEPS_ON_LOOP:
+    most_steps = _MOST_STEPS_ON_LOOP if query.explain else _MOST_SHORT_CUT_STEPS_ON_LOOP
+    if n_sent * served.steps_per_row > most_steps:
         leave_loop()
+    n_steps = 0  # of the rows that are answered alone
     batch = query.features is None
     partial = batch and query.partial
     refusals = None
@@ -89,6 +92,8 @@ def predict(request: Answered) -> Iterator[Part]:
         part, left_over = _take_short_cut(request, start)
         leaves, predictions = [], []
         for offset, sent in left_over:
+            if (n_steps := n_steps + served.steps_per_row) > _MOST_STEPS_ON_LOOP:
+                leave_loop()
             row = served.check(sent, query.unseen)
             if row.problems:
                 refusals = refusals or Refusals(served, batch)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.errors import quote
-from dtcore.model.blocks import NUMBERS, Cells
+from dtcore.model.blocks import Cells, as_floats
 from dtserve.errors import ApiError
 
 DTYPES = {
@@ -33,8 +33,8 @@ class Tensor(NamedTuple):
     def cells(self) -> Cells:
         """The elements in row-major order.
 
-        Those of JSON keep the type that they were written in, since the model decides what each
-        feature takes. Only FP16 and FP32 change a value, by rounding it.
+        In JSON, floats are rounded to their datatype. Other elements stay as they were written,
+        since the model decides what each feature takes: 3.5 is never cut to 3.
         """
         size = math.prod(self.shape)
         if isinstance(self.data, memoryview):
@@ -44,12 +44,12 @@ class Tensor(NamedTuple):
         cells = self._flat(self.data)
         if len(cells) != size:
             raise self.invalid(f"has shape {self.shape}, but {len(cells):,} elements")
-        if self.datatype not in ("FP16", "FP32"):
+        if not self.datatype.startswith("FP"):
             return cells
-        if not set(map(type, cells)) <= NUMBERS:
+        if (numbers := as_floats(cells)) is None:
             raise self.invalid(f"is {self.datatype}, so its elements must be numbers or null")
         with np.errstate(over="ignore"):  # infinity is refused with its row and feature
-            return _usable(np.fromiter(cells, np.float64, size).astype(DTYPES[self.datatype]))
+            return _usable(numbers.astype(DTYPES[self.datatype], copy=False))
 
     def invalid(self, fault: str) -> ApiError:
         return ApiError("invalid_request", f"Input {quote(self.name)} {fault}.")
