@@ -68,7 +68,7 @@ def test_versions_shows_what_is_broken_beside_what_is_not(run, tmp_path, file):
         ("promote loans two", "not a valid integer"),
         ("promote ../loans 1", "cannot name a model"),
         ("rollback loans", "No earlier version"),
-        ("versions --store s3://bucket/models", "only local stores"),
+        ("versions --store gs://bucket/models", "cannot be at a"),
     ],
 )
 def test_mistakes(run, line, message):
