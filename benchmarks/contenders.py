@@ -41,6 +41,10 @@ class Contender:
     command: Sequence[object]
     route: str
     calls: Sequence[Call]
+    labels: list[int] | None = None  # what its own library predicts, if it is also sent batches
+
+
+Prepare = Callable[[Dataset, Rows, int, Path], Contender]
 
 
 def dtserve(data: Dataset, rows: Rows, port: int, folder: Path) -> Contender:
@@ -57,7 +61,7 @@ def dtserve(data: Dataset, rows: Rows, port: int, folder: Path) -> Contender:
     ]
     program = Path(sys.executable).with_name("dtserve")
     command = [program, "--store", folder, "--port", port, "--workers", 1]
-    return Contender("dtserve", command, "/predict", calls)
+    return Contender("dtserve", command, "/predict", calls, labels.tolist())
 
 
 def kserve(data: Dataset, rows: Rows, port: int, folder: Path) -> Contender:
@@ -82,12 +86,13 @@ def mlserver(data: Dataset, rows: Rows, port: int, folder: Path) -> Contender:
     (folder / "settings.json").write_text(json.dumps(settings))
     (folder / "model-settings.json").write_text(json.dumps(model | {"parameters": {"uri": "."}}))
     tensor = {"name": "x", "shape": [1, len(data.names)], "datatype": "FP32"}
+    labels = _fit_sklearn(data, rows, folder)
     calls = [
         Call({"inputs": [tensor | {"data": row}]}, [f'"data":[{label}]'])
-        for row, label in zip(rows, _fit_sklearn(data, rows, folder), strict=True)
+        for row, label in zip(rows, labels, strict=True)
     ]
     command = [install("mlserver") / "mlserver", "start", folder]
-    return Contender("MLServer", command, "/v2/models/tree/infer", calls)
+    return Contender("MLServer", command, "/v2/models/tree/infer", calls, labels)
 
 
 def bare_route(data: Dataset, rows: Rows, port: int, folder: Path) -> Contender:
@@ -99,7 +104,17 @@ def bare_route(data: Dataset, rows: Rows, port: int, folder: Path) -> Contender:
     return Contender("bare FastAPI + ONNX", command, "/predict", calls)
 
 
-CONTENDERS: list[Callable[[Dataset, Rows, int, Path], Contender]] = [
+def flask_app(data: Dataset, rows: Rows, port: int, folder: Path) -> Contender:
+    """A hand-written route for batches, which validates with marshmallow and gives paths."""
+    labels = _fit_sklearn(data, rows, folder)
+    joblib.dump(data.names, folder / "names.joblib")
+    call = Call({"instances": [dict(zip(data.names, rows[0], strict=True))]}, [])
+    options = ["--bind", f"127.0.0.1:{port}", "--no-control-socket", "--pythonpath", _PEERS]
+    command = [Path(sys.executable).with_name("gunicorn"), *options, "flask_server:app"]
+    return Contender("Flask + marshmallow + scikit-learn", command, "/predict", [call], labels)
+
+
+CONTENDERS: list[Prepare] = [
     dtserve,
     kserve,
     mlserver,

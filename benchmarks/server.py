@@ -4,15 +4,17 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 import psutil
 import requests
 
-from benchmarks.contenders import ENVIRONMENT, Contender
+from benchmarks.contenders import ENVIRONMENT, Contender, Prepare, Rows
+from benchmarks.datasets import Dataset
 from benchmarks.load import Call, pinned
 
 _PATIENCE_SECONDS = 60
@@ -43,22 +45,28 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
+def start(stack: ExitStack, prepare: Prepare, data: Dataset, rows: Rows, cpu: int) -> Server:
+    """Run a contender until the stack closes."""
+    folder, port = Path(stack.enter_context(TemporaryDirectory())), free_port()
+    return stack.enter_context(running(prepare(data, rows, port, folder), port, folder, cpu))
+
+
 @contextmanager
 def running(contender: Contender, port: int, folder: Path, cpu: int) -> Iterator[Server]:
     """Run the contender in its folder, on one CPU."""
     url, log = f"http://127.0.0.1:{port}{contender.route}", folder / ".log"
     command = pinned(cpu, *contender.command)
-    start = time.perf_counter()
+    launch = time.perf_counter()
     with (
         log.open("w") as output,
         subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=output, stderr=output) as job,
     ):
         try:
             while not _answers(url, contender.calls[0]):
-                if job.poll() is not None or time.perf_counter() - start > _PATIENCE_SECONDS:
+                if job.poll() is not None or time.perf_counter() - launch > _PATIENCE_SECONDS:
                     raise click.ClickException(f"{contender.name} is not up:\n{log.read_text()}")
                 time.sleep(0.01)
-            yield Server(contender, url, psutil.Process(job.pid), time.perf_counter() - start)
+            yield Server(contender, url, psutil.Process(job.pid), time.perf_counter() - launch)
         finally:
             job.terminate()
             with suppress(subprocess.TimeoutExpired):

@@ -3,9 +3,7 @@
 import os
 import shutil
 from contextlib import ExitStack
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 import click
 
@@ -13,7 +11,7 @@ from benchmarks.contenders import CONTENDERS, DEPTH
 from benchmarks.datasets import continuous
 from benchmarks.load import CONNECTIONS, Round, send_load
 from benchmarks.report import print_table
-from benchmarks.server import Server, free_port, running
+from benchmarks.server import Server, start
 
 N_FEATURES = 19
 
@@ -22,12 +20,7 @@ def start_servers(stack: ExitStack, cpu: int) -> list[Server]:
     """Start every contender, ours first. They stop when the stack closes."""
     data = continuous(20_000, N_FEATURES)
     rows = continuous(1_000, N_FEATURES, seed=1).values.round(4).tolist()
-    servers = []
-    for prepare in CONTENDERS:
-        folder, port = Path(stack.enter_context(TemporaryDirectory())), free_port()
-        contender = prepare(data, rows, port, folder)
-        servers.append(stack.enter_context(running(contender, port, folder, cpu)))
-    return servers
+    return [start(stack, prepare, data, rows, cpu) for prepare in CONTENDERS]
 
 
 def checked_round(server: Server, seconds: int, cpu: int) -> Round:

@@ -1,0 +1,166 @@
+"""Time batches over HTTP, beside MLServer and a hand-written Flask app."""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from http.client import HTTPConnection
+from statistics import median
+from typing import Any
+from urllib.parse import urlsplit
+
+import click
+import numpy as np
+
+from benchmarks import contenders
+from benchmarks.contenders import DEPTH, Rows
+from benchmarks.datasets import continuous
+from benchmarks.report import print_table
+from benchmarks.server import Server, start
+from benchmarks.serving import N_FEATURES
+
+N_ROWS = 1_000
+N_ROWS_IN_A_HUGE_BATCH = 50_000
+_INFER = "/v2/models/tree/infer"
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A request, and how to find the predictions in its answer."""
+
+    kind: str
+    route: str
+    body: bytes
+    predictions: Callable[[Any], list[int]]
+    headers: dict[str, str] = field(default_factory=lambda: {"Content-Type": "application/json"})
+
+
+def named_rows(names: list[str], rows: Rows) -> Batch:
+    body = _dumps({"instances": [dict(zip(names, row, strict=True)) for row in rows]})
+    return Batch(
+        "/predict, with paths",
+        "/predict",
+        body,
+        lambda answer: [one["prediction"] for one in answer["predictions"] if one["path"]],
+    )
+
+
+def json_tensor(rows: Rows) -> Batch:
+    body = _dumps({"inputs": [_tensor(rows) | {"data": np.ravel(rows).tolist()}]})
+    return Batch("V2, JSON", _INFER, body, _first_output)
+
+
+def binary_tensor(rows: Rows) -> Batch:
+    raw = np.array(rows, "<f4").tobytes()
+    head = _dumps({"inputs": [_tensor(rows) | {"parameters": {"binary_data_size": len(raw)}}]})
+    headers = {"Inference-Header-Content-Length": str(len(head))}
+    return Batch("V2, binary", _INFER, head + raw, _first_output, headers)
+
+
+def _tensor(rows: Rows) -> dict[str, Any]:
+    return {"name": "x", "shape": list(np.shape(rows)), "datatype": "FP32"}
+
+
+def _first_output(answer: Any) -> list[int]:
+    return list(answer["outputs"][0]["data"])
+
+
+def _dumps(content: object) -> bytes:
+    return json.dumps(content, separators=(",", ":")).encode()
+
+
+def connect(server: Server) -> closing[HTTPConnection]:
+    return closing(HTTPConnection(urlsplit(server.url).netloc, timeout=60))
+
+
+def send(connection: HTTPConnection, batch: Batch) -> tuple[float, bytes]:
+    """The seconds until the whole answer has arrived, and the answer."""
+    began = time.perf_counter()
+    connection.request("POST", batch.route, batch.body, batch.headers)
+    response = connection.getresponse()
+    answer = response.read()
+    if response.status != 200:
+        raise click.ClickException(f"{batch.kind} gave {response.status}: {answer[:200]!r}")
+    return time.perf_counter() - began, answer
+
+
+def timed_round(server: Server, batch: Batch, n_requests: int) -> list[float]:
+    """The seconds of each request. Every answer must have the classes of the server's library."""
+    with connect(server) as connection:
+        results = [send(connection, batch) for _ in range(n_requests)]
+    for _, answer in results:
+        if batch.predictions(json.loads(answer)) != server.contender.labels:
+            raise click.ClickException(f"{server.contender.name} is wrong on {batch.kind}.")
+    return [seconds for seconds, _ in results]
+
+
+def compare(
+    pairs: list[tuple[Server, Batch, Server, Batch]], n_rounds: int
+) -> list[dict[str, str]]:
+    """One line for each request of ours and the peer's. They take turns, so noise hits alike."""
+    lines = []
+    for ours, batch, peer, peers_batch in pairs:
+        our_seconds, peers_seconds = [], []
+        for _ in range(n_rounds):
+            our_seconds += timed_round(ours, batch, 10)
+            peers_seconds += timed_round(peer, peers_batch, 10)
+        lines.append(
+            {
+                "request": batch.kind,
+                "dtserve, rows/s": f"{N_ROWS / median(our_seconds):,.0f}",
+                "peer": peer.contender.name,
+                "peer, rows/s": f"{N_ROWS / median(peers_seconds):,.0f}",
+                "dtserve ÷ peer": f"{median(peers_seconds) / median(our_seconds):.1f}",
+            }
+        )
+    return lines
+
+
+def latency_beside(server: Server, huge: Batch, n_rounds: int) -> dict[str, str]:
+    """How long single rows wait while the same worker answers one huge batch after another."""
+    single = Batch("one row", "/predict", _dumps(server.contender.calls[0].body), list)
+    waits = []
+    with connect(server) as busy, connect(server) as quick, ThreadPoolExecutor(1) as thread:
+        batches = thread.submit(lambda: [send(busy, huge)[0] for _ in range(n_rounds)])
+        while not batches.done():
+            waits.append(send(quick, single)[0] * 1e3)
+            time.sleep(0.005)
+    return {
+        "batch": huge.kind,
+        "its ms": f"{median(batches.result()) * 1e3:.0f}",
+        "single rows": f"{len(waits):,}",
+        "p99 ms": f"{np.percentile(waits, 99):.0f}",
+        "worst ms": f"{max(waits):.0f}",
+        "worker MB": f"{server.worker_bytes() / 1e6:.0f}",
+    }
+
+
+@click.command(help=__doc__, context_settings={"show_default": True})
+@click.option("--rounds", "n_rounds", default=10, type=click.IntRange(1))
+def main(n_rounds: int) -> None:
+    data = continuous(20_000, N_FEATURES)
+    many = continuous(N_ROWS_IN_A_HUGE_BATCH, N_FEATURES, seed=1).values.round(4).tolist()
+    rows, cpu = many[:N_ROWS], min(os.sched_getaffinity(0))
+    with ExitStack() as stack:
+        ours, mlserver, flask = (
+            start(stack, prepare, data, rows, cpu)
+            for prepare in (contenders.dtserve, contenders.mlserver, contenders.flask_app)
+        )
+        tensor, named = json_tensor(rows), named_rows(data.names, rows)
+        pairs = [
+            (ours, tensor, mlserver, tensor),
+            (ours, binary_tensor(rows), mlserver, tensor),  # MLServer takes only JSON
+            (ours, named, flask, named),
+        ]
+        setting = f"{N_FEATURES} features, depth {DEPTH}, median of {n_rounds * 10}"
+        print_table(f"Batches of {N_ROWS:,} rows on one CPU: {setting}", compare(pairs, n_rounds))
+        huge = [binary_tensor(many), json_tensor(many), named_rows(data.names, many)]
+        lines = [latency_beside(ours, batch, n_rounds) for batch in huge]
+        print_table(f"Single rows beside batches of {len(many):,} rows, on one CPU", lines)
+
+
+if __name__ == "__main__":
+    main()
