@@ -115,10 +115,12 @@ def test_a_row_of_empty_cells_keeps_its_place_unless_it_ends_the_file(run, monke
     assert "Skipped 2 empty rows at the end" in result.stderr
 
 
-def test_an_empty_row_of_a_sheet_keeps_its_place(run):
+def test_a_blank_row_of_a_sheet_is_skipped_with_a_note(run):
     columns = {"income": [1, None, 3], "age": [2, None, 4], "housing": ["own", None, "own"]}
     pl.DataFrame(columns).write_excel("in.xlsx")
-    assert [row["income"] for row in records(run(data="in.xlsx").stdout)] == ["1", "", "3"]
+    result = run(data="in.xlsx")
+    assert [row["income"] for row in records(result.stdout)] == ["1", "3"]
+    assert "Skipped 1 blank row" in result.stderr
 
 
 def test_a_column_without_a_name_gets_none(run):

@@ -42,10 +42,9 @@ def open_workbook(plain: Plain, options: Options) -> TableFile:
         if at:
             notes.append(f"The header is on row {places[at]}; what is above was skipped.")
         names, places = sample[at], places[at + 1 :]
-    if places:  # with the empty rows among them
-        places = list(range(places[0], places[-1] + 1))
-    empty = [None] * len(names)
-    columns = ([rows.get(place, empty)[at] for place in places] for at in range(len(names)))
+    if places and (n_blank := places[-1] - places[0] + 1 - len(places)):
+        notes.append(f"Skipped {n_blank:,} blank row{'s' * (n_blank > 1)} among the others.")
+    columns = ([rows[place][at] for place in places] for at in range(len(names)))
     cells = pl.DataFrame(
         as_series(str(at), values, set(map(type_of, values))) for at, values in enumerate(columns)
     )
