@@ -79,6 +79,8 @@ def binary(one, size):
         ([*INPUTS, AGE], b"", 422, "'age' is given twice"),
         ([INCOME | {"datatype": "FP8"}], b"", 422, "inputs[0].datatype: Must be one of"),
         ([INCOME | {"shape": [-1]}], b"", 422, "inputs[0].shape[0]"),
+        ([INCOME | {"data": "12"}], b"", 422, "inputs[0].data: Expected a list"),
+        ([INCOME | {"shape": {}}], b"", 422, "inputs[0].shape: Not a valid list"),
         ([INCOME | {"data": None}], b"", 422, "either 'data' or"),
         ([INCOME | {"data": [1]}, AGE, HOUSING], b"", 422, "shape [2], but 1 elements"),
         ([INCOME | {"data": [1, True]}, AGE, HOUSING], b"", 422, "must be numbers or null"),

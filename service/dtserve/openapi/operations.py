@@ -8,7 +8,7 @@ from marshmallow import Schema
 from dtcore.model.answers import Json
 from dtserve.openapi import bodies, v2_bodies
 from dtserve.schemas import QuerySchema
-from dtserve.v2.body import InferenceRequest
+from dtserve.v2.schema import InferenceRequest
 from dtserve.views.admin import PromotionSchema
 
 Body = type[Schema] | Json

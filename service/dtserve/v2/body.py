@@ -6,73 +6,16 @@ from io import BytesIO
 from typing import Any, NamedTuple
 from wsgiref.types import WSGIEnvironment
 
-from marshmallow import EXCLUDE, Schema, ValidationError, fields, validate
-
 from dtcore.errors import quote
-from dtcore.model.answers import UNSEEN
 from dtserve.errors import ApiError
 from dtserve.loop import leave_loop
 from dtserve.messages import parse_json, read_body
-from dtserve.schemas import Exactly
-from dtserve.v2.tensors import DTYPES, Tensor
+from dtserve.v2.schema import check_request
+from dtserve.v2.tensors import Tensor
 
-_MOST_TENSORS = 20_000
-_MOST_TENSORS_ON_LOOP = 100
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 # All up to an N outside a string, and from there to the next string. Nothing is read twice.
 _UP_TO_NAN = re.compile(rb'((?:"(?:[^"\\]++|\\.)*+"?|[^"N]++){0,4096}+)([^"]*+)', re.DOTALL)
-
-
-class _ShortList(fields.List[Any]):
-    """A list whose length is checked before its items are."""
-
-    def __init__(self, item: fields.Field[Any], least: int, most: int, **kwargs: Any) -> None:
-        self._length = validate.Length(least, most)
-        super().__init__(item, validate=self._length, **kwargs)
-
-    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
-        if isinstance(value, list) and len(self._length(value)) > _MOST_TENSORS_ON_LOOP:
-            leave_loop()
-        return super()._deserialize(value, attr, data, **kwargs)
-
-
-class _Open(Schema):
-    class Meta:
-        unknown = EXCLUDE  # each client adds keys of its own
-
-
-def _count() -> Exactly:
-    return Exactly((int,), "a whole number", validate=validate.Range(min=0))
-
-
-class TensorParameters(_Open):
-    binary_data_size = _count()
-
-
-class InputTensor(_Open):
-    name = fields.String(required=True)
-    datatype = fields.String(required=True, validate=validate.OneOf([*DTYPES, "BYTES"]))
-    shape = _ShortList(_count(), 1, 2, required=True)
-    data = Exactly((list,), "a list", allow_none=True)
-    parameters = fields.Nested(TensorParameters, allow_none=True)
-
-
-class RequestedOutput(_Open):
-    name = fields.String(required=True)
-
-
-class InferenceParameters(_Open):
-    unseen = fields.String(validate=validate.OneOf(UNSEEN))
-
-
-class InferenceRequest(_Open):
-    id = fields.String(allow_none=True)
-    inputs = _ShortList(fields.Nested(InputTensor), 1, _MOST_TENSORS, required=True)
-    outputs = _ShortList(fields.Nested(RequestedOutput), 0, _MOST_TENSORS, allow_none=True)
-    parameters = fields.Nested(InferenceParameters, allow_none=True)
-
-
-_SCHEMA = InferenceRequest()
 
 
 class Inference(NamedTuple):
@@ -88,10 +31,8 @@ def read_inference(environ: WSGIEnvironment, limit: int) -> Inference:
     """Read the body, whatever its Content-Type says. The limit also holds once it is unpacked."""
     body = _unpacked(read_body(environ, limit), environ.get("HTTP_CONTENT_ENCODING", ""), limit)
     n_json = _json_length(environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH"), len(body))
-    try:
-        sent = _SCHEMA.load(parse_json(_nan_as_null(body[:n_json])))
-    except ValidationError as error:
-        raise ApiError("invalid_request", _first_fault(error.messages)) from None
+    sent = parse_json(_nan_as_null(body[:n_json]))
+    check_request(sent)
     return Inference(
         sent.get("id"),
         _tensors(sent["inputs"], memoryview(body)[n_json:]),
@@ -142,18 +83,6 @@ def _nan_as_null(text: bytes) -> bytes:
         mended.write(match[1])
         mended.write(match[2].replace(b"NaN", b"null"))
     return mended.getvalue()
-
-
-def _first_fault(messages: Any) -> str:
-    """marshmallow's first message, after its place, such as `inputs[0].shape`."""
-    place = ""
-    while isinstance(messages, dict):
-        key, messages = next(iter(messages.items()))
-        if key != "_schema":
-            place += f"[{key}]" if isinstance(key, int) else f".{key}"
-    if not place:
-        return 'The body must be an object, such as {"inputs": [...]}.'
-    return f"{place.removeprefix('.')}: {messages[0]}"
 
 
 def _tensors(inputs: list[dict[str, Any]], raw: memoryview) -> list[Tensor]:
