@@ -24,6 +24,7 @@ Answer = tuple[Message, bytes]
 
 _SMALL_BYTES = 64 * 1024
 _MEDIUM_BYTES = 2**20
+_PIECE_BYTES = 512 * 1024
 _N_MEDIUM_BODIES = 64
 _N_FULL_BODIES = 4
 _LONGEST_WAIT_SECONDS = 30
@@ -120,7 +121,10 @@ class Bridge:
         self._room_for_answers -= len(content)
         try:
             await send(start)
-            await send({"type": "http.response.body", "body": content, "more_body": True})
+            for offset in range(0, len(content), _PIECE_BYTES):
+                piece = memoryview(content)[offset : offset + _PIECE_BYTES]
+                await send({"type": "http.response.body", "body": piece, "more_body": True})
+                await asyncio.sleep(0)  # a quick reader would keep the loop to itself
             await send({"type": "http.response.body"})  # returns once the client has read the rest
         finally:
             self._room_for_answers += len(content)

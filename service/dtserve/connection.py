@@ -33,19 +33,19 @@ class Connection(HttpToolsProtocol):
         self._linger: float | None = None  # seconds left, once the last answer has been written
         self._n_head_bytes = 0  # since the last head or piece of body, so trailers count too
         self._n_received = 0  # since the last tick
-        self._n_unsent = 0  # at the last tick
+        self._n_sent = 0  # until the last tick
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._wire = transport
-        self.transport = cast(asyncio.Transport, _Transport(transport, self._close))
+        self._outlet = _Transport(transport, self._close)
+        self.transport = cast(asyncio.Transport, self._outlet)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._abandon()
         self._unset_keepalive_if_required()
         super().connection_lost(exc)
-        # A reference cycle would keep unread bodies in memory.
-        self.transport = self._wire
+        self._outlet.close = self._wire.close  # a reference cycle would keep unread bodies
 
     def data_received(self, data: bytes) -> None:
         self._unset_keepalive_if_required()
@@ -97,8 +97,9 @@ class Connection(HttpToolsProtocol):
     def tick(self, seconds: float) -> None:
         """Let time pass, and end the connection if its client has been too slow."""
         n_unsent = self._wire.get_write_buffer_size()
-        n_moved = max(self._n_unsent - n_unsent, 0) if n_unsent else self._n_received
-        self._n_unsent, self._n_received = n_unsent, 0
+        n_sent = self._outlet.n_written - n_unsent
+        n_moved = n_sent - self._n_sent if n_unsent else self._n_received
+        self._n_sent, self._n_received = n_sent, 0
         if not (n_unsent or self._awaits_bytes()):
             self._patience = self._timeout
             return
@@ -148,7 +149,7 @@ class Connection(HttpToolsProtocol):
             self._active.keep_alive = False
             return
         body = orjson.dumps(error.body())
-        self._wire.write(
+        self._outlet.write(
             b"%scontent-type: application/json\r\ncontent-length: %d\r\nconnection: close\r\n\r\n%s"
             % (STATUS_LINE[STATUSES[error.code]], len(body), body)
         )
@@ -172,12 +173,17 @@ class Connection(HttpToolsProtocol):
 
 
 class _Transport:
-    """As much of a transport as uvicorn uses, with our way of closing."""
+    """As much of a transport as uvicorn uses, with a count and our way of closing."""
 
     def __init__(self, wire: asyncio.Transport, close: Callable[[], None]) -> None:
-        self.write = wire.write
+        self._wire = wire
+        self.n_written = 0
         self.is_closing = wire.is_closing
         self.close = close
+
+    def write(self, data: bytes) -> None:
+        self.n_written += len(data)
+        self._wire.write(data)
 
 
 def _not_http() -> ApiError:

@@ -1,5 +1,6 @@
 """The `dtserve` command, which starts gunicorn."""
 
+import ctypes
 import gc
 import logging
 import resource
@@ -21,6 +22,7 @@ from dtserve.settings import Settings, flags
 from dtserve.worker import Worker
 
 _KEEP_ALIVE_SECONDS = 75  # longer than the 60 s after which the usual proxies drop an idle line
+_M_ARENA_MAX = -8  # from malloc.h
 _FINISH_SECONDS = 30  # for the requests in flight, after draining
 _SILENT_WORKER_SECONDS = 120  # a new worker is silent until it has loaded every live version
 
@@ -66,6 +68,7 @@ def main(**given: Any) -> None:
     start_logging()
     logging.getLogger(__name__).info("Watching %s for models", store.location)
     _allow_many_connections()
+    _use_one_heap()
     gc.freeze()  # the collector would write to, and so copy, the pages that workers share
     _Server(settings).run()
 
@@ -75,3 +78,9 @@ def _allow_many_connections() -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):  # macOS states a hard limit that it does not grant
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def _use_one_heap() -> None:
+    """glibc would give each thread a heap, and each heap would stay as large as it ever was."""
+    with suppress(AttributeError):  # another C library
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

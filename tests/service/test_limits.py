@@ -130,6 +130,16 @@ def test_pipelined_requests_are_answered_in_order_up_to_a_garbled_one(server):
         assert client.makefile("rb").read().startswith(b"HTTP/1.1 200")
 
 
+def test_a_long_answer_may_be_read_slowly(server):
+    line = server.line()
+    line.request("POST", "/predict", json.dumps(LONG_ANSWER))
+    response, pieces = line.getresponse(), []
+    while piece := response.read(2**20):
+        pieces.append(piece)
+        time.sleep(0.07)
+    assert len(json.loads(b"".join(pieces))["predictions"]) == 2000
+
+
 def test_unread_answers_are_bounded_and_their_clients_dropped(folder):
     flags = "--client-timeout-seconds", "2", "--max-answer-bytes", "20000000"
     with serve(folder, *flags) as server:
