@@ -89,9 +89,22 @@ class S3Path:
         return [S3Path(self.client, key) for key in keys if fnmatch(key, f"{self.key}/{pattern}")]
 
 
-@pytest.fixture(scope="session")
-def seaweed(tmp_path_factory):
-    weed, folder = program("weed"), tmp_path_factory.mktemp("seaweed")
+_RUNNING = pytest.StashKey[Seaweed]()
+
+
+@pytest.fixture
+def seaweed(pytestconfig, tmp_path_factory):
+    """One for the whole run. Session scope would give one to each conftest that imports this."""
+    if _RUNNING not in pytestconfig.stash:
+        stack = ExitStack()
+        pytestconfig.add_cleanup(stack.close)
+        running = _running(program("weed"), tmp_path_factory.mktemp("seaweed"))
+        pytestconfig.stash[_RUNNING] = stack.enter_context(running)
+    return pytestconfig.stash[_RUNNING]
+
+
+@contextmanager
+def _running(weed, folder):
     keys = [{"accessKey": KEY, "secretKey": SECRET}]
     user = {"name": "tests", "credentials": keys, "actions": ["Read", "Write", "List"]}
     (folder / "keys.json").write_text(json.dumps({"identities": [user]}))
@@ -127,11 +140,14 @@ def seaweed(tmp_path_factory):
         return None
 
     try:
-        wait_for(takes_a_write)
+        for _ in range(2):  # after its first write, a new server holds the next back for 15 s
+            wait_for(takes_a_write)
         yield Seaweed(process, ports["s3.port"], client)
     finally:
         process.kill()
         process.wait()
+        for part in parts:  # no flag moves these
+            Path(f"/tmp/seaweedfs-{part}-grpc-{ports[f'{part}.port.grpc']}.sock").unlink(True)
 
 
 @pytest.fixture

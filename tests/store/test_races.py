@@ -8,7 +8,7 @@ from tests.trees import assert_same_tree, marked
 
 
 def test_racing_processes_lose_no_version_and_no_promotion(store, root):
-    n_each = 10 if isinstance(root, Path) else 2  # SeaweedFS has a racing writer wait a second
+    n_each = 10 if isinstance(root, Path) else 3  # SeaweedFS has a racing writer wait a second
     code = """
 print(flush=True); input()
 for mark in range(int(sys.argv[2]), int(sys.argv[3])):
