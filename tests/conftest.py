@@ -13,6 +13,15 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Whichever test opens an s3:// store, it reaches neither AWS nor an instance's metadata service.
+os.environ.update(
+    AWS_ENDPOINT_URL="http://127.0.0.1:1",
+    AWS_ACCESS_KEY_ID="dummy",
+    AWS_SECRET_ACCESS_KEY="dummy",
+    AWS_EC2_METADATA_DISABLED="true",
+)
+os.environ.pop("AWS_ENDPOINT_URL_S3", None)
+
 
 @pytest.fixture(scope="session")
 def shared():
