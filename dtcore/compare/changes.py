@@ -1,0 +1,131 @@
+"""The rows that two trees answer differently, grouped by the rule that each tree applied."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.export.wording import condition
+from dtcore.model.boxes import Box, branch_ranges, narrowed, tested_feature
+from dtcore.model.features import Label
+from dtcore.model.nodes import ROOT, TIE, Flags, Floats, Indices, children, parents
+from dtcore.model.tree import Tree
+
+MOST_GROUPS = 10
+
+
+class Decisions(NamedTuple):
+    """One tree's answers to some rows: the node that answered, and a class's index or a number."""
+
+    leaf: Indices
+    value: NDArray[Any]
+
+    @classmethod
+    def from_json(cls, tree: Tree, answers: Sequence[Mapping[str, Any]]) -> "Decisions":
+        """From answers of `tree` as the service gives them, with `leaf` and `prediction`."""
+        values = [answer["prediction"] for answer in answers]
+        if tree.classes:
+            values = list(map(tree.target.level_of, values))
+        return cls(np.array([answer["leaf"] for answer in answers], np.int32), np.array(values))
+
+
+class Changes:
+    """Counts batches of answers. It keeps sums for each pair of rules, and nothing of a row.
+
+    Classes are the same if they spell alike. A class equals a number only if it is that number.
+    """
+
+    def __init__(self, before: Tree, after: Tree) -> None:
+        self._trees = before, after
+        self._as_numbers = not (before.classes and after.classes)
+        self._meanings = _meanings(before, after)
+        self._n_rows = 0
+        self._largest = 0.0
+        # By the leaves and then the classes: rows, and the sums of both answers and their distance.
+        self._groups: dict[tuple[int, ...], Floats] = defaultdict(lambda: np.zeros(4))
+
+    def add(self, before: Decisions, after: Decisions) -> Flags:
+        """Count both trees' answers to the same rows, and say which of them differ."""
+        sides = list(zip(self._trees, (before, after), self._meanings, strict=True))
+        old, new = (
+            meaning[side.value.astype(np.intp)] if tree.classes else side.value
+            for tree, side, meaning in sides
+        )
+        changed = ~np.isclose(old, new, rtol=TIE, atol=0)
+        self._n_rows += len(changed)
+        if not changed.any():
+            return changed
+        classes = [side.value if tree.classes else 0 * side.leaf for tree, side, _ in sides]
+        keys = np.array([before.leaf, after.leaf, *classes], np.intp)[:, changed]
+        old, new = old[changed], new[changed]
+        distance = np.abs(new - old)
+        self._largest = max(self._largest, float(distance.max()))
+
+        order = np.lexsort(keys)
+        keys, terms = keys[:, order], np.array([np.ones(len(old)), old, new, distance])[:, order]
+        starts = np.flatnonzero(np.diff(keys, prepend=-1).any(axis=0))
+        totals = np.add.reduceat(terms, starts, axis=1)
+        for key, sums in zip(keys[:, starts].T.tolist(), totals.T, strict=True):
+            self._groups[tuple(key)] += sums
+        return changed
+
+    def report(self) -> dict[str, Any]:
+        """The counts and the largest groups, as JSON. `shift` is null unless both give numbers."""
+        n_changed, old, new, distance = map(float, sum(self._groups.values(), np.zeros(4)))
+        largest = heapq.nsmallest(
+            MOST_GROUPS, self._groups, key=lambda key: (-self._groups[key][0], key)
+        )
+        shift = None
+        if self._n_rows and self._as_numbers and np.isfinite(distance):
+            shift = {
+                "mean": (new - old) / self._n_rows,
+                "mean_absolute": distance / self._n_rows,
+                "largest": self._largest,
+            }
+        return {
+            "rows": self._n_rows,
+            "changed": int(n_changed),
+            "changed_share": n_changed / self._n_rows if self._n_rows else None,
+            "shift": shift,
+            "groups": list(map(self._group, largest)),
+            "omitted_groups": len(self._groups) - len(largest),
+        }
+
+    def _group(self, key: tuple[int, ...]) -> dict[str, Any]:
+        n_rows, *totals = self._groups[key].tolist()
+        group = {"rows": int(n_rows), "share": n_rows / self._n_rows}
+        for at, (name, tree) in enumerate(zip(("before", "after"), self._trees, strict=True)):
+            prediction = tree.classes[key[2 + at]] if tree.classes else totals[at] / n_rows
+            group[name] = {"prediction": prediction, "leaf": key[at], "rule": _rule(tree, key[at])}
+        return group
+
+
+def _meanings(before: Tree, after: Tree) -> tuple[Floats, Floats]:
+    """For each tree's classes, what to hold against the other tree's answers. NaN equals none."""
+    if before.classes and after.classes:
+        levels = [after.target.level_of(label) for label in before.classes]
+        return np.array(levels, np.float64), np.arange(len(after.classes), dtype=np.float64)
+    return _numbers(before.classes), _numbers(after.classes)
+
+
+def _numbers(labels: Sequence[Label]) -> Floats:
+    return np.array([None if isinstance(label, str) else label for label in labels], np.float64)
+
+
+def _rule(tree: Tree, end: int) -> list[str]:
+    """What brings a row to the node that answers it: one condition for each feature."""
+    nodes, above, way = tree.nodes, parents(tree.nodes), [end]
+    while way[-1] != ROOT:
+        way.append(int(above[way[-1]]))
+    box: Box = {}
+    for node in reversed(way[:-1]):
+        parent = int(above[node])
+        taken = branch_ranges(tree, parent)[node - nodes.child_start[parent]]
+        box = narrowed(box, tested_feature(nodes, parent), taken)
+    rule = [condition(tree.features[feature], values) for feature, values in box.items()]
+    if children(nodes, end):
+        rule.append(f"{tree.features[tested_feature(nodes, end)].name} has no branch")
+    return rule
