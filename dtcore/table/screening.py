@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from dtcore.errors import quote
 from dtcore.model.features import MISSING, Kind, fold
 from dtcore.table.columns import Column
 from dtcore.table.table import MAX_CATEGORIES
@@ -12,6 +13,7 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|no|nr|number|key|index|idx|row|uuid)\W*$|^id[\W_]|^unnamed: |^#$)"
     r"|[a-z](ID|Id|No|Number|Key)$|编号|序号"
 )
+_WITH_UNIT = re.compile(r"\s*[+-]?\d[\d.,]*\s*([^\d\s.,][^\d]{0,11})")
 _FEWEST_ROWS = 10
 """In fewer rows, values are often all different by chance."""
 
@@ -21,6 +23,23 @@ def reason_to_leave_out(column: Column, kind: Kind) -> str | None:
     if kind is Kind.NUMERIC:
         return _screen_numbers(column)
     return _screen_texts(column) if kind is Kind.CATEGORICAL else None
+
+
+def unit_warning(column: Column) -> str | None:
+    """A sentence about a text column whose cells are all a number and the same unit."""
+    units, n_distinct = set(), 0
+    for text in map(str, column.labels().distinct):
+        if fold(text) not in MISSING:
+            if (found := _WITH_UNIT.fullmatch(text)) is None:
+                return None
+            units.add(fold(found[1]))
+            n_distinct += 1
+    if len(units) != 1 or n_distinct < _FEWEST_ROWS:
+        return None
+    return (
+        f"Warning: column {quote(column.name)} is read as text, because {quote(units.pop())} "
+        "follows each number. To have it read as numbers, remove that unit from the cells."
+    )
 
 
 def _screen_numbers(column: Column) -> str | None:

@@ -15,7 +15,7 @@ from dtcore.table.encode import encode
 from dtcore.table.kinds import choose_kind
 from dtcore.table.opening import open_whole
 from dtcore.table.roles import Roles, assign_roles
-from dtcore.table.screening import reason_to_leave_out
+from dtcore.table.screening import reason_to_leave_out, unit_warning
 from dtcore.table.source import Source, listed
 from dtcore.table.table import Table
 from dtcore.table.target import read_outcome
@@ -84,6 +84,8 @@ def _choose_columns(
         column = whole if len(rows) == source.n_rows else whole.take(rows)
         remarks: list[str] = []
         kind = roles.kinds.get(at) or choose_kind(column, remarks)
+        if kind is Kind.CATEGORICAL and not source.typed and at not in roles.kinds:
+            notes += filter(None, [unit_warning(column)])
         # Screening sees the dropped rows too, or they would leave gaps in a row number.
         if screened and at not in roles.kinds and (reason := reason_to_leave_out(whole, kind)):
             ignored.append({"name": name, "reason": reason})

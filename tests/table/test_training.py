@@ -80,3 +80,10 @@ def test_later_rows_are_read_by_name_and_new_categories_are_recorded():
     assert rows.unseen == {"housing": {1: "boat"}}
     with pytest.raises(DataError, match="income"):
         read_rows({"guarantor": [True], "housing": ["own"]}, features)
+
+
+@pytest.mark.parametrize("n_distinct", [12, 60], ids=["kept", "left out"])
+def test_numbers_with_a_unit_are_warned_of(read, n_distinct):
+    rows = "".join(f"{n % n_distinct}.5 kg,{n % 12}{'AB'[n % 2]},{n % 2}\n" for n in range(60))
+    [warning] = [note for note in read(f"mass,seat,y\n{rows}").notes if "unit" in note]
+    assert "'mass' is read as text, because 'kg' follows" in warning
