@@ -90,7 +90,8 @@ def answer(tree: Tree, columns: Sequence[Floats] | Floats, n_rows: int, jobs: in
 def _moments(stats: Stats) -> Floats:
     """Each node's value, and its mean square distance from the root's. Both blend linearly."""
     value = stats.value[:, 0]
-    return np.column_stack([value, stats.std**2 + (value - value[ROOT]) ** 2])
+    with np.errstate(over="ignore"):  # only past the largest target that training takes
+        return np.column_stack([value, stats.std**2 + (value - value[ROOT]) ** 2])
 
 
 def _blocks(
