@@ -15,7 +15,7 @@ API_TOKEN = "DTSERVE_API_TOKEN"
 ADMIN_TOKEN = "DTSERVE_ADMIN_TOKEN"
 
 _OPEN_PATHS = frozenset({"/", "/docs", "/openapi.json"})
-_OPEN_FOLDERS = ("/health/", "/v2/health/", "/docs/")
+_OPEN_FOLDERS = ("/health/", "/v2/health/", "/docs/", "/page/")
 
 
 def is_open(path: str) -> bool:

@@ -74,14 +74,16 @@ OPERATIONS: Mapping[str, Operation] = {
     "models.schema": _of_a_version("The JSON Schema of a request to a version", _OBJECT),
     "models.tree": _of_a_version("A version as a model file", component("ModelFile")),
     "admin.promote": Operation(
-        "Make a version live",
+        "Make a version live, or a canary or shadow",
         bodies.Change,
         takes=PromotionSchema,
         refuses=(409, 503),
         example={"version": 1},
     ),
     "admin.rollback": Operation(
-        "Return to the version that was live before", bodies.Change, refuses=(409, 413, 422, 503)
+        "End a trial, or else return to the version that was live before",
+        bodies.Change,
+        refuses=(409, 413, 422, 503),
     ),
     "admin.upload": Operation(
         "Store a model file as the next version; only a first version goes live",
@@ -104,6 +106,8 @@ OPERATIONS: Mapping[str, Operation] = {
         takes=InferenceRequest,
         refuses=(503,),
     ),
+    "page.index": Operation("The web page", media=("text/html",)),
+    "page.asset": Operation("A file of it", media=("text/css", "text/html", "text/javascript")),
     "docs.document": Operation("This document", _OBJECT),
     "docs.page": Operation("This document as a page", media=("text/html",)),
     "docs.asset": Operation("A file of that page", media=("text/css", "text/javascript")),
