@@ -27,20 +27,13 @@ def columns_to_read(tree: Tree, weight: str | None) -> list[Feature]:
 
 
 def evaluate(run: Run, batches: Iterable[Rows], weight: str | None) -> dict[str, Any]:
-    """Score the rows that have a target and an answer. They hold `columns_to_read`.
-
-    A class that training never saw gets the level after the last, so every answer to it is wrong.
-    """
+    """Score the rows that have a target and an answer. They hold `columns_to_read`."""
     tree, n_without_target = run.tree, 0
     unknown: Counter[Label] = Counter()
     parts = []
     for rows in batches:
         _, answers, rejected = run.answer(rows)
-        y, strangers = (
-            rows.columns[len(tree.features)].copy(),
-            rows.unseen.get(tree.target.name, {}),
-        )
-        y[list(strangers)] = len(tree.classes)
+        y, strangers = targets(tree, rows), rows.unseen.get(tree.target.name, {})
         unknown.update(label for row, label in strangers.items() if not rejected[row])
         n_without_target += int(np.isnan(y).sum())
         kept = ~np.isnan(y) & ~rejected
@@ -59,6 +52,21 @@ def evaluate(run: Run, batches: Iterable[Rows], weight: str | None) -> dict[str,
     return report | {"rows_without_target": n_without_target} | run.counts()
 
 
+def targets(tree: Tree, rows: Rows) -> Floats:
+    """The column after the tree's features.
+
+    A class that training never saw gets the level after the last, so every answer to it is wrong.
+    """
+    y = rows.columns[len(tree.features)].copy()
+    y[list(rows.unseen.get(tree.target.name, {}))] = len(tree.classes)
+    if (np.abs(y) > scoring.LARGEST_TARGET).any():
+        raise DataError(
+            f"The target {quote(tree.target.name)} holds a number beyond "
+            f"±{scoring.LARGEST_TARGET:g}. Correct or empty its cell."
+        )
+    return y
+
+
 def _weights(tree: Tree, rows: Rows, weight: str | None) -> Floats:
     if weight is None:
         return np.ones(rows.n_rows)
@@ -74,11 +82,6 @@ def _check(run: Run, y: Floats, weights: Floats) -> None:
     if not len(y):
         answered = " and only known categories" if run.rejects and run.n_unseen else ""
         raise DataError(f"No row has a value in the target {target}{answered}. Use other rows.")
-    if np.abs(y).max() > scoring.LARGEST_TARGET:
-        raise DataError(
-            f"The target {target} holds a number beyond ±{scoring.LARGEST_TARGET:g}. "
-            "Correct or empty its cell."
-        )
     if not ((weights >= 0).all() and 0 < weights.sum() < np.inf):
         raise DataError("Each row's --weight must be a finite number from 0 up, and not all 0.")
 
@@ -95,7 +98,7 @@ def _by_class(tree: Tree, values: Floats, y: NDArray[np.intp], weights: Floats) 
             "precision": _ratio(confusion[at, at], predicted[at]),
             "recall": _ratio(confusion[at, at], actual[at]),
             "f1": _ratio(2 * confusion[at, at], predicted[at] + actual[at]),
-            "auc": _auc(values[:, at], y == at, weights),
+            "auc": auc(values[:, at], y == at, weights),
             "rows": int(n_rows[at]),
         }
         for at, label in enumerate(tree.classes)
@@ -109,7 +112,7 @@ def _by_class(tree: Tree, values: Floats, y: NDArray[np.intp], weights: Floats) 
     }
 
 
-def _auc(score: Floats, positive: Flags, weights: Floats) -> float | None:
+def auc(score: Floats, positive: Flags, weights: Floats) -> float | None:
     """The chance that a positive row scores above another row; a tie counts half."""
     rank = np.searchsorted(np.unique(score), score)
     inside, outside = (np.bincount(rank, weights * side) for side in (positive, ~positive))

@@ -41,8 +41,13 @@ def scores(losses: dict[str, Floats], y: Floats, weight: Floats) -> dict[str, fl
         }
     squared, variance = mean(losses["error"] ** 2), mean((y - mean(y)) ** 2)
     return {
-        "r2": 1 - squared / variance if variance else float(squared == 0),
+        "r2": r2(squared, variance),
         "rmse": squared**0.5,
         "mae": mean(np.abs(losses["error"])),
         "baseline_rmse": variance**0.5,
     }
+
+
+def r2(squared: float, variance: float) -> float:
+    """The share of the target's variance that answers with this mean squared error explain."""
+    return 1 - squared / variance if variance else float(squared == 0)

@@ -14,11 +14,13 @@ _HOMES = {
     "train": "train",
     "predict": "predict",
     "evaluate": "evaluate",
+    "compare": "compare",
     "show": "show",
     "export": "export",
     "versions": "release",
     "promote": "release",
     "rollback": "release",
+    "replay": "replay",
 }
 
 

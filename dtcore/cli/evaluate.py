@@ -12,7 +12,7 @@ from dtcore.export.wording import number
 from dtcore.model.features import label_text
 from dtcore.store import Store, resolve
 
-_SCORES = ("accuracy", "log_loss", "brier", "auc", "r2", "rmse", "mae")
+SCORES = ("accuracy", "log_loss", "brier", "auc", "r2", "rmse", "mae")
 _CLASS_SCORES = ("precision", "recall", "f1", "auc")
 _WIDEST_CONFUSION = 30
 
@@ -64,8 +64,8 @@ def evaluate(
 def _scores(report: dict[str, Any]) -> str:
     guess = "the commonest class" if "classes" in report else "the mean"
     lines = [
-        [name, _figure(report[name]), "" if b is None else f"always guessing {guess}: {number(b)}"]
-        for name in _SCORES
+        [name, figure(report[name]), "" if b is None else f"always guessing {guess}: {number(b)}"]
+        for name in SCORES
         if name in report
         for b in [report.get(f"baseline_{name}")]
     ]
@@ -74,7 +74,7 @@ def _scores(report: dict[str, Any]) -> str:
 
 def _per_class(report: dict[str, Any]) -> str:
     lines = [
-        [label_text(each["class"]), *(_figure(each[n]) for n in _CLASS_SCORES), f"{each['rows']:,}"]
+        [label_text(each["class"]), *(figure(each[n]) for n in _CLASS_SCORES), f"{each['rows']:,}"]
         for each in report["per_class"]
     ]
     return aligned([["class", *_CLASS_SCORES, "rows"], *lines])
@@ -92,5 +92,5 @@ def _confusion(report: dict[str, Any]) -> str:
     return f"Confusion matrix (true class down, prediction across):\n{table}"
 
 
-def _figure(score: float | None) -> str:
+def figure(score: float | None) -> str:
     return "-" if score is None else number(score)

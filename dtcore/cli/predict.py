@@ -89,12 +89,12 @@ def predict(
         say_json(place | {"rows": run.n_rows} | run.counts())
 
 
-def note_unseen(run: "Run") -> None:
+def note_unseen(run: "Run", whose: str = "") -> None:
     """Say how many rows had a category that training never saw, and what became of them."""
     if run.n_unseen:
         where = ", ".join(f"{n:,} in {quote(f)}" for f, n in run.unseen_by_feature.most_common())
         fate = "Such rows have no answer" if run.rejects else "It was read as missing"
-        note(f"{rows_text(run.n_unseen)} had an unseen category ({where}). {fate}.")
+        note(f"{whose}{rows_text(run.n_unseen)} had an unseen category ({where}). {fate}.")
 
 
 def rows_text(n_rows: int) -> str:

@@ -1,7 +1,7 @@
 """What changes when one tree takes another's place.
 
 changes  the rows whose answer differs, grouped by their rules; needs neither Numba nor Polars
-inputs   what each tree asks of its callers
+scores   one tree's scores, in memory that does not grow with the rows
 tables   a file through both trees
 """
 

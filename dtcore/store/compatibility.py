@@ -12,14 +12,31 @@ _MOST_LISTED = 5
 def differences(old: Tree, new: Tree) -> list[str]:
     """A sentence for each breaking change. A dropped feature or a new category is none."""
     found = list(_answer_changes(old, new))
-    known = {feature.name: feature for feature in old.features}
-    alike = {fold(feature.name): feature for feature in old.features}
-    for feature in new.features:
-        if earlier := known.get(feature.name) or alike.get(fold(feature.name)):
+    for feature, earlier in _paired(new, old):
+        if earlier:
             found += _feature_changes(earlier, feature)
         else:
             found.append(f"Feature {quote(feature.name)} is new.")
     return found
+
+
+def harmless_differences(old: Tree, new: Tree) -> list[str]:
+    """A sentence for each change in the features that breaks no caller."""
+    found = []
+    for feature, later in _paired(old, new):
+        subject = f"Feature {quote(feature.name)}"
+        if later is None:
+            found.append(f"{subject} is no longer needed.")
+        elif later.kind == feature.kind and (gained := _unknown_to(feature, later.categories)):
+            found.append(f"{subject} now has {gained} among its categories.")
+    return found
+
+
+def _paired(ours: Tree, theirs: Tree) -> list[tuple[Feature, Feature | None]]:
+    """Each of our features, with the one of theirs that its name means."""
+    known = {feature.name: feature for feature in theirs.features}
+    alike = {fold(feature.name): feature for feature in theirs.features}
+    return [(f, known.get(f.name) or alike.get(fold(f.name))) for f in ours.features]
 
 
 def _answer_changes(old: Tree, new: Tree) -> Iterator[str]:
@@ -39,7 +56,7 @@ def _feature_changes(old: Feature, new: Feature) -> Iterator[str]:
     if new.kind != old.kind:
         yield f"{subject} changes from {old.kind} to {new.kind}."
         return
-    if lost := _listed([label for label in old.categories if new.level_of(label) is None]):
+    if lost := _unknown_to(new, old.categories):
         yield f"{subject} no longer has {lost} among its categories."
     has_text = new.kind is Kind.CATEGORICAL and any(isinstance(c, str) for c in new.categories)
     if has_text and new.keep_case and not old.keep_case:
@@ -48,6 +65,10 @@ def _feature_changes(old: Feature, new: Feature) -> Iterator[str]:
         yield f"{subject} no longer reads {lost} as missing."
     if gained := _only_in(new.missing_tokens, old.missing_tokens):
         yield f"{subject} now reads {gained} as missing."
+
+
+def _unknown_to(feature: Feature, labels: Sequence[Label]) -> str:
+    return _listed([label for label in labels if feature.level_of(label) is None])
 
 
 def _only_in(ours: Sequence[Label], theirs: Sequence[Label]) -> str:

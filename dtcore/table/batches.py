@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from dtcore.model.features import Feature
 from dtcore.options import Options
 from dtcore.table.rows import Rows, encode_rows
+from dtcore.table.source import Source
 
 if TYPE_CHECKING:
     import polars as pl
+
+T = TypeVar("T")
 
 
 class Batch(NamedTuple):
@@ -27,7 +30,19 @@ def read_batches(
     options: Options,
     note: Callable[[str], object] = lambda sentence: None,
 ) -> Iterator[Batch]:
-    """Every row of a file, in order. A file without rows gives one empty batch.
+    """Every row of a file, in order. A file without rows gives one empty batch."""
+    return read_parts(
+        path, lambda cells, source: Batch(cells, encode_rows(source, features)), options, note
+    )
+
+
+def read_parts(
+    path: str | PathLike[str],
+    read: Callable[["pl.DataFrame", Source], T],
+    options: Options,
+    note: Callable[[str], object],
+) -> Iterator[T]:
+    """What `read` makes of each part's cells and source, which is never None.
 
     After the last, `note` is told what reading decided, such as the encoding.
     """
@@ -35,7 +50,7 @@ def read_batches(
 
     with open_file(Path(path), options) as file, ThreadPoolExecutor(1) as aside:
         parts = file.stream(options.date_format)
-        batches = (Batch(cells, encode_rows(source, features)) for cells, source in parts)
+        batches = (read(cells, source) for cells, source in parts)
         coming = aside.submit(next, batches, None)
         while (batch := coming.result()) is not None:
             coming = aside.submit(next, batches, None)  # read while the caller works on this one

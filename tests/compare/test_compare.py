@@ -1,0 +1,166 @@
+import csv
+import json
+import subprocess
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import dtcore
+from dtcore import scoring
+from dtcore.cli import main
+from dtcore.compare import Changes, Decisions
+from dtcore.compare.scores import RunningScores
+from dtcore.evaluation import auc
+from dtcore.model.answers import decide
+from tests import trees
+from tests.trees import build, categorical, leaf, mean, numeric, split
+
+LOANS = (
+    "income,age,housing,default\n10,30,own,yes\n35000,30,own,no\n36000,30,own,\n9e4,30,boat,no\n"
+)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(before, after, text, *words):
+        dtcore.Model(before).save("a.json")
+        dtcore.Model(after).save("b.json")
+        if text is not None:
+            (tmp_path / "in.csv").write_text(text)
+        return CliRunner().invoke(main, ["compare", "a.json", "b.json", "in.csv", *words])
+
+    return invoke
+
+
+def on_x(target, *leaves):
+    return build(split("x", 50.0, *leaves), [numeric("x")], target)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_changes_agree_with_plain_counting(seed):
+    pair = trees.random_tree(seed), trees.random_tree(seed + 100)
+    rows = trees.as_rows(pair[0], trees.random_values(pair[0], 150, seed))
+    old, new = ([decide(tree, row) for row in rows] for tree in pair)
+    changes = Changes(*pair)
+    for span in (slice(0, 0), slice(0, 1), slice(1, 70), slice(70, None)):
+        changes.add(
+            Decisions.from_json(pair[0], old[span]), Decisions.from_json(pair[1], new[span])
+        )
+    report = changes.report()
+
+    def key(a, b):
+        labels = [each["prediction"] for each, t in zip((a, b), pair, strict=True) if t.classes]
+        return a["leaf"], b["leaf"], *labels
+
+    counts = Counter(
+        key(a, b) for a, b in zip(old, new, strict=True) if a["prediction"] != b["prediction"]
+    )
+    assert (report["rows"], report["changed"]) == (150, counts.total())
+    assert [group["rows"] for group in report["groups"]] == [n for _, n in counts.most_common(10)]
+    assert all(counts[key(g["before"], g["after"])] == g["rows"] for g in report["groups"])
+    assert len(report["groups"]) + report["omitted_groups"] == len(counts)
+    if not (pair[0].classes or pair[1].classes):
+        moves = np.array([b["prediction"] - a["prediction"] for a, b in zip(old, new, strict=True)])
+        assert report["shift"] == pytest.approx(
+            {"mean": moves.mean(), "mean_absolute": abs(moves).mean(), "largest": abs(moves).max()}
+        )
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_scores_over_batches_are_those_of_all_rows(task):
+    tree, rng = trees.random_tree(3, task=task), np.random.default_rng(0)
+    values = tree.stats.value[rng.integers(tree.n_nodes, size=500)]
+    y = rng.integers(len(tree.classes) or 50, size=500) + (0.0 if tree.classes else 1e9)
+    running = RunningScores(tree)
+    for part in np.split(np.arange(500), [0, 1, 200]):
+        running.add(values[part], y[part])
+    expected = scoring.scores(scoring.row_losses(tree, values, y), y, np.ones(500))
+    expected = {name: score for name, score in expected.items() if "baseline" not in name}
+    if tree.classes:
+        areas = [auc(score, y == at, np.ones(500)) for at, score in enumerate(values.T)]
+        expected["auc"] = np.mean(areas)
+    assert running.report() == pytest.approx(expected | {"rows": 500})
+
+
+def test_a_moved_threshold_shows_as_one_group_with_both_rules(run):
+    result = run(trees.loans(), trees.loans(40_000.0), LOANS)
+    assert ["accuracy", "1", "0.6667"] in map(str.split, result.stdout.splitlines())
+    assert result.stdout.endswith(
+        "The answer changes for 2 of 4 rows (50.0%).\n\n"
+        "2 rows (50.0%): no -> yes\n"
+        "  before  income > 30000\n"
+        "     and  housing in {free, own} or missing  [node 3]\n"
+        "  after   income <= 40000  [node 1]\n"
+    )
+    assert "b.json: 1 row had an unseen category" in result.stderr
+
+
+def test_a_file_gives_what_each_row_gives_alone(run, tmp_path):
+    pair = [trees.random_tree(1, task="regression", style=style) for style in ("cart", "auto")]
+    rows = trees.as_rows(pair[0], trees.random_values(pair[0], 200))
+    with (tmp_path / "in.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+    result = run(*pair, None, "--json")
+    report = json.loads(result.stdout)
+    moves = [
+        decide(pair[1], row)["prediction"] - decide(pair[0], row)["prediction"] for row in rows
+    ]
+    assert report["changed"] == np.count_nonzero(moves)
+    assert report["shift"]["mean"] == pytest.approx(np.mean(moves))
+    assert report["before"]["scores"] is None
+    assert "no row has its target 'y'" in result.stderr
+
+
+def test_each_tree_reads_its_own_features_and_the_differences_are_listed(run):
+    after = build(
+        split("housing", [["boat"], ["own"]], leaf(0, 9, 0), leaf(0, 0, 9)),
+        [categorical("housing", "boat", "own"), numeric("debt")],
+        categorical("default", "maybe", "no", "yes"),
+    )
+    text = "income,age,housing,debt\n10,30,own,1\n9e4,30,own,1\n9e4,30,boat,1\n"
+    report = json.loads(run(trees.loans(), after, text, "--json").stdout)
+    assert report["changed"] == 1
+    assert report["differences"] == [
+        "The classes gain 'maybe'.",
+        "Feature 'housing' no longer has 'free', 'rent' among its categories.",
+        "Feature 'debt' is new.",
+    ]
+    assert report["harmless_differences"] == [
+        "Feature 'income' is no longer needed.",
+        "Feature 'age' is no longer needed.",
+        "Feature 'housing' now has 'boat' among its categories.",
+    ]
+    lacking = run(trees.loans(), after, LOANS)
+    assert (lacking.exit_code, "'debt'" in lacking.stderr) == (2, True)
+
+
+def test_a_class_is_held_against_a_number(run):
+    classes = on_x(categorical("y", 1, 3), leaf(9, 0), leaf(0, 9))
+    result = run(classes, on_x(numeric("y"), mean(1.0), mean(2.5)), "x,y\n0,1\n99,3\n")
+    assert "The task changes" in result.stdout
+    assert "changes for 1 of 2 rows" in result.stdout
+    assert "by 0.5 at most. Their mean falls by 0.25" in result.stdout
+
+
+def test_a_numeric_tree_is_not_scored_on_the_classes_of_the_other(run):
+    classes = on_x(categorical("y", "a", "b"), leaf(9, 0), leaf(0, 9))
+    report = json.loads(run(classes, trees.marked(1.0), "x,y\n0,a\n99,a\n", "--json").stdout)
+    assert (report["changed"], report["shift"], report["after"]["scores"]) == (2, None, None)
+    assert report["before"]["scores"]["accuracy"] == 0.5
+
+
+@pytest.mark.parametrize("text", ["x\n", "x,y\n1,\n"])
+def test_a_tree_does_not_differ_from_itself(run, text):
+    assert "No answer changes" in run(trees.marked(1.0), trees.marked(1.0), text).stdout
+
+
+def test_counting_changes_needs_neither_numba_nor_polars():
+    code = "import sys, dtcore.compare; sys.exit(bool({'numba', 'polars'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
