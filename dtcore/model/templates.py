@@ -30,12 +30,12 @@ class Templates:
 
     def __init__(self, tree: Tree, answerer: Answerer) -> None:
         cached = lru_cache(_MOST_CACHED_STEPS // (tree.depth + len(tree.classes) + 1) + 1)
-        self._outcome = cached(lambda leaf: orjson.dumps(answerer.outcome(leaf)))
+        self.outcome = cached(lambda leaf: orjson.dumps(answerer.outcome(leaf)))
         self._template = cached(partial(_template, tree.nodes, parents(tree.nodes), answerer))
 
     def outcomes(self, leaves: Ends) -> list[bytes]:
         """Each row's answer without its path."""
-        return list(map(self._outcome, leaves.tolist()))
+        return list(map(self.outcome, leaves.tolist()))
 
     def explained(
         self, leaves: Ends, rows: Ends, shown: list[Cells], *, path_only: bool = False

@@ -5,9 +5,11 @@ from typing import Any
 from flask import Flask
 
 from dtcore.store import Store
+from dtserve.audit.recorder import Recorder
 from dtserve.auth import Tokens
 from dtserve.errors import register_handlers
 from dtserve.lean import LeanFlask
+from dtserve.monitoring.agreement import Agreements
 from dtserve.monitoring.folder import SharedFolder
 from dtserve.monitoring.logs import start_logging
 from dtserve.monitoring.metrics import Metrics
@@ -15,7 +17,8 @@ from dtserve.monitoring.middleware import monitored
 from dtserve.observers import Observer
 from dtserve.registry import Registry
 from dtserve.settings import Settings
-from dtserve.views import admin, docs, health, metrics, models, predict, v2
+from dtserve.shadow import Shadows
+from dtserve.views import admin, docs, explain, health, metrics, models, page, predict, v2
 
 
 def create_app(
@@ -29,18 +32,25 @@ def create_app(
     settings = settings or Settings.of(**given)
     store, tokens = Store(settings.store), Tokens()
     start_logging()
-    counts = Metrics(folder or SharedFolder())
+    folder = folder or SharedFolder()
+    counts = Metrics(folder)
     registry = Registry(store, settings, counts.load_failure)
+    shadows = Shadows(registry, Agreements(folder), strict=settings.strict)
     observers: list[Observer] = [counts.answered]  # last, as another may still refuse the request
+    if settings.decision_log:
+        observers.insert(0, Recorder(settings.decision_log).answered)
+    observers.append(shadows.observe)
     app = LeanFlask("dtserve")
     register_handlers(app)
     app.register_blueprint(predict.blueprint(registry, settings, observers))
+    app.register_blueprint(explain.blueprint(registry, settings, observers))
     app.register_blueprint(v2.blueprint(registry, settings, observers))
-    app.register_blueprint(models.blueprint(registry, settings))
+    app.register_blueprint(models.blueprint(registry, shadows, settings))
     app.register_blueprint(admin.blueprint(store, registry, tokens, settings))
     app.register_blueprint(health.blueprint(registry))
-    app.register_blueprint(metrics.blueprint(counts, registry))
+    app.register_blueprint(metrics.blueprint(counts, registry, shadows))
     app.register_blueprint(docs.blueprint())
+    app.register_blueprint(page.blueprint())
     app.wsgi_app = monitored(  # type: ignore[method-assign, assignment]
         tokens.guard(app.wsgi_app), counts, app.rule_of, log_requests=settings.log_requests
     )

@@ -37,6 +37,7 @@ STATUSES = {
     "internal_error": 500,
     "not_ready": 503,
     "store_unavailable": 503,
+    "log_unavailable": 503,
 }
 
 

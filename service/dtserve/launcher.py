@@ -15,6 +15,7 @@ from dtcore.cpus import available_cpus
 from dtcore.errors import DtcoreError
 from dtcore.store import Store
 from dtserve.app import create_app
+from dtserve.audit.files import LogFolder
 from dtserve.bridge import Bridge
 from dtserve.monitoring.folder import SharedFolder
 from dtserve.monitoring.logs import GunicornLogger, start_logging
@@ -63,6 +64,8 @@ def main(**given: Any) -> None:
     settings = Settings(**given)
     try:
         store = Store(settings.store)
+        if settings.decision_log:
+            LogFolder(settings.decision_log)
     except DtcoreError as error:
         raise click.UsageError(str(error)) from None
     start_logging()

@@ -31,7 +31,7 @@ class Served:
         self.tree = tree = stored.tree
         self._answerer = Answerer(tree)
         self.answer = self._answerer.answer
-        blends = BLEND in tree.nodes.fallback
+        self.blends = blends = BLEND in tree.nodes.fallback
         # At worst, in cells read and nodes visited. A blended row may visit the whole tree.
         n_visited = tree.n_nodes if blends else tree.depth
         self.steps_per_row = _STEPS_FOR_ANY_ROW + len(tree.features) + n_visited
@@ -60,7 +60,7 @@ class Served:
         block: Block = self._block_schema.load({"columns": columns})["columns"]
         return block
 
-    # Only batches need the rest.
+    # Only batches and the decision log need the rest.
 
     @cached_property
     def block_walk(self) -> BlockWalk:

@@ -27,6 +27,9 @@ class Settings:
         click.STRING, "NAME", "Answers requests that name no model. Default: the oldest."
     )
     strict: bool = _setting(click.BOOL, "", "Refuse a row with an unknown feature.", False)
+    decision_log: str | None = _setting(
+        click.STRING, "DIR", "Record every decision in this folder. Default: none is recorded."
+    )
     max_body_bytes: int = _setting(_COUNT, "N", "The largest request.", 32 * 2**20)
     max_upload_bytes: int = _setting(_COUNT, "N", "The largest uploaded model file.", 32 * 2**20)
     max_rows: int = _setting(_COUNT, "N", "The most rows in a batch.", 50_000)

@@ -1,0 +1,1 @@
+"""The decision log: its lines, reading them back, and making their decisions again."""

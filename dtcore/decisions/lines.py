@@ -1,0 +1,111 @@
+"""One line of the decision log, written and read.
+
+Lines of format 1 must open in every later release. A release may add keys, which readers pass
+over. One that changes what a key means must raise the format.
+"""
+
+import os
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import orjson
+
+from dtcore.errors import DataError
+from dtcore.model.answers import Json
+
+FORMAT_VERSION = 1
+SUFFIX = ".jsonl"
+ANSWER_KEYS = ("prediction", "probabilities", "std", "samples", "leaf")
+
+_START = b'{"format_version":'
+_FORM = b"%b%d," % (_START, FORMAT_VERSION) + b'"id":"%b-%d",%b,"row":%d,"features":%b,%b\n'
+_ID_BYTES = 12
+
+
+class Decision(NamedTuple):
+    """A line that was read. `answer` has those of ANSWER_KEYS that the line has."""
+
+    id: str
+    time: str
+    request_id: str
+    model: str
+    version: int
+    sha256: str
+    role: str
+    options: dict  # type: ignore[type-arg]
+    row: int
+    features: dict  # type: ignore[type-arg]
+    answer: Json
+
+
+_KINDS = {key: kind for key, kind in Decision.__annotations__.items() if key != "answer"}
+
+
+class NewerFormatError(DataError):
+    """A line is from a later release."""
+
+
+class LineWriter:
+    """Writes the lines of one request. What they share is turned into JSON once."""
+
+    def __init__(
+        self, request_id: str, model: str, version: int, sha256: str, role: str, options: Json
+    ) -> None:
+        shared = {
+            "time": datetime.now(UTC),
+            "request_id": request_id,
+            "model": model,
+            "version": version,
+            "sha256": sha256,
+            "role": role,
+            "options": options,
+        }
+        self._shared = orjson.dumps(shared, option=orjson.OPT_UTC_Z)[1:-1]
+        self._stem = os.urandom(_ID_BYTES).hex().encode()
+
+    def lines(
+        self, rows: Iterable[int], features: Iterable[Json], answers: Iterable[bytes]
+    ) -> bytes:
+        """A line for each row, from what was sent and the JSON of its answer without a path."""
+        stem, shared = self._stem, self._shared
+        return b"".join(
+            [
+                _FORM % (stem, row, shared, row, _features(sent), answer[1:])
+                for row, sent, answer in zip(rows, features, answers, strict=True)
+            ]
+        )
+
+
+def _features(sent: Json) -> bytes:
+    try:
+        return orjson.dumps(sent)
+    except orjson.JSONEncodeError:
+        # Nested too deep to write. No feature is a list or an object, so the model ignored it.
+        return orjson.dumps({k: cell for k, cell in sent.items() if type(cell) not in (list, dict)})
+
+
+def parse(line: bytes) -> Decision:
+    """Raises a DataError that says what is wrong with the line."""
+    try:
+        found: Any = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        raise DataError("The line is not JSON.") from None
+    version = found.get("format_version") if isinstance(found, dict) else None
+    if type(version) is not int or version < 1:
+        raise DataError("The line has no 'format_version'.")
+    if version > FORMAT_VERSION:
+        raise NewerFormatError(
+            f"The line has format {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade dtserve."
+        )
+    for key, kind in _KINDS.items():
+        if type(found.get(key)) is not kind:
+            raise DataError(f"The line has no valid {key!r}.")
+    answer = {key: found[key] for key in ANSWER_KEYS if key in found}
+    return Decision._make([*map(found.get, _KINDS), answer])
+
+
+def is_torn(line: bytes) -> bool:
+    """Whether a line that does not parse is one that a writer began and never ended."""
+    return _START.startswith(line[: len(_START)]) and not line.endswith(b"\n")

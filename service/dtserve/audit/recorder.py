@@ -1,0 +1,69 @@
+"""The observer that records each answered row, or else refuses the request."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+import orjson
+
+from dtcore.decisions.lines import LineWriter
+from dtserve.audit.files import LogFolder
+from dtserve.errors import ApiError, cut
+from dtserve.observers import Answered
+from dtserve.prediction import Columns
+
+_log = logging.getLogger(__name__)
+
+
+class Recorder:
+    def __init__(self, folder: str) -> None:
+        self._folder = LogFolder(folder)
+        self._failing = False
+
+    def answered(self, request: Answered) -> None:
+        if not request.leaves:
+            return
+        try:
+            self._folder.append(_chunks(request))
+        except OSError as error:
+            if not self._failing:
+                _log.error("Cannot write the decision log in %s: %s", self._folder.path, error)
+            self._failing = True
+            raise ApiError(
+                "log_unavailable",
+                f"The decision cannot be recorded ({error.strerror}), so none is given. "
+                "Try again later.",
+            ) from None
+        self._failing = False
+
+
+def _chunks(request: Answered) -> Iterator[bytes]:
+    """The request's lines part by part, so that a large batch's need not be held at once."""
+    served, query, sent = request.served, request.query, request.sent
+    options = {
+        "explain": query.explain,
+        "unseen": query.unseen,
+        "partial": query.partial,
+        "key": cut(query.key) if isinstance(query.key, str) else query.key,  # every line repeats it
+    }
+    writer = LineWriter(
+        request.request_id, served.name, served.version, served.sha256, request.role, options
+    )
+    indices: Sequence[int] = request.indices() if request.refused else range(len(sent))
+    for start in range(0, len(indices), served.rows_per_part):
+        part = slice(start, start + served.rows_per_part)
+        rows = indices[part]
+        features = (
+            sent.rows(list(rows)) if isinstance(sent, Columns) else map(sent.__getitem__, rows)
+        )
+        yield writer.lines(rows, features, _answers(request, rows, request.leaves[part]))
+
+
+def _answers(request: Answered, rows: Sequence[int], leaves: list[int]) -> list[bytes]:
+    """Each row's answer without its path. Only a blended one is more than its leaf's."""
+    served = request.served
+    answers = list(map(served.templates.outcome, leaves))
+    if served.blends:
+        for place, index in enumerate(rows):
+            if index in request.alone:
+                answers[place] = orjson.dumps(served.answer(request.alone[index], explain=False))
+    return answers
