@@ -76,7 +76,7 @@ class _File:
     def __init__(self, folder: Path) -> None:
         now = time.time()
         started = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(now))
-        self._path = os.fsencode(folder / f"{started}-{secrets.token_hex(8)}{SUFFIX}")
+        self._path = folder / f"{started}-{secrets.token_hex(8)}{SUFFIX}"
         self._descriptor = os.open(self._path, _NEW_FILE, 0o600)
         weakref.finalize(self, os.close, self._descriptor).atexit = False
         self._inode = os.fstat(self._descriptor).st_ino
@@ -89,13 +89,13 @@ class _File:
             return None
         # Writing to a deleted file succeeds, so look for it by name every time.
         try:
-            found = os.stat(self._path)
+            found = self._path.stat()
         except OSError:
             found = None
         if found is None or found.st_ino != self._inode:
             _log.warning(
                 "%s was moved or deleted while in use. The decision log goes on in a new file.",
-                os.fsdecode(self._path),
+                self._path,
             )
             return None
         return found.st_size if found.st_size < ROTATE_BYTES else None
