@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from dtcore.cli.common import aligned, json_option, note, say, say_json, store_option
+from dtcore.errors import quote
 from dtcore.store import Change, Store
 from dtcore.store.report import model_report, store_report
 
@@ -28,15 +29,29 @@ def versions(name: str | None, store: str, as_json: bool) -> None:
         note(f"There are no models in {opened.location}. Publish one with: dtcore train")
 
 
+def _percentage(text: str) -> float:
+    try:
+        return float(text.removesuffix("%"))
+    except ValueError:
+        raise ValueError(f"{quote(text)} is not a percentage, such as 10 or 2.5.") from None
+
+
 @click.command()
 @click.argument("name")
 @click.argument("version", type=click.INT)
+@click.option(
+    "--canary",
+    metavar="PERCENT",
+    type=_percentage,
+    help="Only let it answer this share of requests, such as 10.",
+)
+@click.option("--shadow", is_flag=True, help="Only let it score each request, unseen by callers.")
 @click.option("--force", is_flag=True, help="Even if it would break today's callers.")
 @store_option
 @json_option
-def promote(name: str, version: int, force: bool, store: str, as_json: bool) -> None:
-    """Make a version live."""
-    _say_change(Store(store).promote(name, version, force=force), as_json)
+def promote(name: str, version: int, store: str, as_json: bool, **how: Any) -> None:
+    """Make a version live, or put it on trial beside the live one."""
+    _say_change(Store(store).promote(name, version, **how), as_json)
 
 
 @click.command()
@@ -44,20 +59,27 @@ def promote(name: str, version: int, force: bool, store: str, as_json: bool) -> 
 @store_option
 @json_option
 def rollback(name: str, store: str, as_json: bool) -> None:
-    """Return to the version that was live before."""
+    """End a trial, or else return to the version that was live before."""
     _say_change(Store(store).rollback(name), as_json)
 
 
 def _say_change(change: Change, as_json: bool) -> None:
     if as_json:
         say_json(asdict(change))
-    elif change.was == change.live:
-        say(f"{change.model}: version {change.live} stays live.")
     else:
-        displaced = f", in place of version {change.was}" if change.was else ""
-        say(f"{change.model}: version {change.live} is live{displaced}.")
+        say(f"{change.model}: version {change.live} {_outcome(change)}")
     if change.differences:
         note("\n  ".join(["This may break today's callers:", *change.differences]))
+
+
+def _outcome(change: Change) -> str:
+    displaced = f", in place of version {change.was}" if change.was else ""
+    text = "stays live." if change.was == change.live else f"is live{displaced}."
+    if change.ended:
+        text += f" The trial of version {change.ended.version} is over."
+    if change.candidate:
+        text += f" Version {change.candidate.version} is {change.candidate}."
+    return text
 
 
 def _say_models(models: list[dict[str, Any]]) -> None:
@@ -66,21 +88,38 @@ def _say_models(models: list[dict[str, Any]]) -> None:
         for m in models
     ]
     say(aligned([["model", "live", "latest", "versions"], *rows]))
+    for model in models:
+        if candidate := model["candidate"]:
+            say(f"{model['name']}: version {candidate.version} is {candidate}.")
     _note_problems(models)
 
 
 def _say_model(report: dict[str, Any]) -> None:
-    rows = [[v["version"], "live" if v["live"] else "", *_summary(v)] for v in report["versions"]]
+    candidate = report["candidate"]
+    roles = {report["live"]: "live"}
+    if candidate:
+        roles[candidate.version] = _with_share(candidate.role, candidate.percent)
+    rows = [[v["version"], roles.get(v["version"], ""), *_summary(v)] for v in report["versions"]]
     say(aligned([["version", "", "algorithm", "rows", "leaves", "scores"], *rows]))
     if report["history"]:
         events = [
-            [f"{event['time']:%Y-%m-%d %H:%M:%S}", event["action"], event["version"]]
+            [
+                f"{event['time']:%Y-%m-%d %H:%M:%S}",
+                _with_share(event["action"], event.get("percent")),
+                event["version"],
+            ]
             for event in report["history"]
         ]
         say("\n" + aligned([["time (UTC)", "action", "version"], *events]))
-    if report["rollback_to"]:
+    if candidate:
+        say(f"\nA rollback ends the trial of version {candidate.version}.")
+    elif report["rollback_to"]:
         say(f"\nA rollback goes to version {report['rollback_to']}.")
     _note_problems([report, *report["versions"]])
+
+
+def _with_share(word: str, percent: float | None) -> str:
+    return f"{word} {percent:g}%" if percent else word
 
 
 def _summary(version: dict[str, Any]) -> list[str]:

@@ -23,13 +23,18 @@ class Event:
 
     Attributes:
         action: "publish" for a first version, "adopt" for one that was live without a pointer,
-            "promote" or "rollback". Readers accept any other word too.
+            "promote", "canary", "shadow" or "rollback". Readers accept any other word too.
+        percent: A canary's share.
     """
 
     time: datetime
     action: str
     version: int
     sha256: str
+    percent: float | None = None
+
+    def written(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if value is not None}
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,9 @@ class Candidate:
     version: int
     role: str
     percent: float
+
+    def __str__(self) -> str:
+        return f"a canary for {self.percent:g}%" if self.role == "canary" else "a shadow"
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,11 @@ class Pointer:
     def promoted(self, event: Event) -> Self:
         displaced = () if event.version == self.live else (self.live,)
         return self._after(event, displaced + self.previous)
+
+    def trying(self, candidate: Candidate, event: Event) -> Self:
+        """With a candidate on trial, in place of any other."""
+        history = (event, *self.history)
+        return replace(self, counter=self.counter + 1, candidate=candidate, history=history)
 
     def rolled_back(self, event: Event) -> Self:
         return self._after(event, self.previous if self.candidate else self.previous[1:])
@@ -95,7 +108,8 @@ class Pointer:
 def dumps(pointer: Pointer) -> bytes:
     """The counter and the newest event come first, where a back end's probe reads them."""
     members = {key: _json(value) for key, value in vars(pointer).items() if key != "history"}
-    members["history"] = "[\n" + ",\n".join(map(_json, pointer.history)) + "\n]"
+    events = (_json(event.written()) for event in pointer.history)
+    members["history"] = "[\n" + ",\n".join(events) + "\n]"
     lines = ",\n".join(f'"{key}": {members[key]}' for key in vars(pointer))
     return f'{{\n"format_version": {FORMAT_VERSION},\n{lines}\n}}\n'.encode()
 
@@ -161,6 +175,7 @@ def _read_event(entry: Any) -> Event:
         fields.typed("action", str),
         _count(fields.take("version")),
         fields.typed("sha256", str),
+        fields.number("percent", 0, 100) if "percent" in entry else None,
     )
     fields.finish()
     if not SHA256.fullmatch(event.sha256):

@@ -9,7 +9,7 @@ from dtcore.store.reader import StoreReader
 
 
 def store_report(store: StoreReader) -> dict[str, Any]:
-    """Each model's versions, and which is live."""
+    """Each model's versions, which is live, and which is on trial."""
     return {"models": [_overview(store, name) for name in store.names()]}
 
 
@@ -24,15 +24,17 @@ def model_report(store: StoreReader, name: str) -> dict[str, Any]:
     return overview | {
         "versions": [_details(store, state, v, overview["live"]) for v in state.versions],
         "rollback_to": pointer.rollback_target if pointer else None,
-        "history": [vars(event) for event in pointer.history] if pointer else [],
+        "history": [event.written() for event in pointer.history] if pointer else [],
     }
 
 
 def _overview(store: StoreReader, name: str) -> dict[str, Any]:
-    overview: dict[str, Any] = {"name": name, "live": None, "versions": []}
+    overview: dict[str, Any] = {"name": name, "live": None, "candidate": None, "versions": []}
     try:
         overview["versions"] = store.versions(name)
-        overview["live"] = live = store.live(name)
+        pointer = store.state(name).pointer
+        overview["live"] = live = pointer.live if pointer else store.live(name)
+        overview["candidate"] = pointer and pointer.candidate
     except DtcoreError as error:
         return overview | {"problem": str(error)}
     if live not in overview["versions"]:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from hashlib import sha256
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Protocol
 
 from dtcore.errors import ModelError, OptionError, quote
@@ -22,7 +22,7 @@ from dtcore.store.errors import BrokenPointerError, NotFoundError, RefusedError,
 from dtcore.store.locations import backend_at
 from dtcore.store.mirror import Mirror
 from dtcore.store.names import LAST_VERSION, POINTER_FILE, check_name, version_file
-from dtcore.store.pointer import Event, Pointer
+from dtcore.store.pointer import Candidate, Event, Pointer
 from dtcore.store.policy import State
 from dtcore.store.reader import MirroredStore, StoreReader, Version
 
@@ -39,12 +39,16 @@ class Change:
     Attributes:
         was: The version that was live until then, which may be `live` itself; None if none was.
         differences: What may break for the callers of that version.
+        candidate: What is on trial now.
+        ended: What was on trial until then, if it no longer is.
     """
 
     model: str
     live: int
     was: int | None
     differences: list[str] = field(default_factory=list)
+    candidate: Candidate | None = None
+    ended: Candidate | None = None
 
 
 class Store(StoreReader):
@@ -101,23 +105,34 @@ class Store(StoreReader):
                 raise RefusedError(message, error.differences) from None
         return number
 
-    def promote(self, name: str, version: int, *, force: bool = False) -> Change:
+    def promote(
+        self,
+        name: str,
+        version: int,
+        *,
+        force: bool = False,
+        canary: float | None = None,
+        shadow: bool = False,
+    ) -> Change:
         """Make a version live. It must load, and unless forced it must suit today's callers.
 
-        `force` also replaces a broken pointer, which is kept under another name.
+        With `canary` (a percentage of requests) or `shadow`, it goes on trial beside the live one
+        instead. Without them, any trial ends, and `force` also replaces a broken pointer, which is
+        kept under another name.
         """
         self.versions(name)  # an unknown name is not a refusal
         if not isinstance(version, Integral):
             raise OptionError(f"A version is a whole number, such as 2, not {quote(version)}.")
+        candidate = _candidate(int(version), canary, shadow)
         while True:
             try:
                 state, old = self._look(name)
             except BrokenPointerError:
-                if not force:
+                if candidate or not force:
                     raise
                 change = self._try_repair(name, version)
             else:
-                change = self._try_promote(state, old, version, force)
+                change = self._try_promote(state, old, version, force, candidate)
             if change:
                 return change
 
@@ -132,6 +147,12 @@ class Store(StoreReader):
                     f"No earlier version of {quote(name)} is on record as live. "
                     f"Choose one with: dtcore promote {name} VERSION"
                 )
+            if current.candidate and (released := current.sha256(current.live)):
+                # No file need load for this: a bad canary must stop whatever else is broken.
+                event = Event(datetime.now(UTC), "rollback", current.live, released)
+                if self._commit(name, old, new := current.rolled_back(event)):
+                    return _change(name, current, new, [])
+                continue
             try:
                 target = self.fetch(state, current.rollback_target)
             except (ModelError, NotFoundError) as error:
@@ -140,11 +161,16 @@ class Store(StoreReader):
                     f"Choose another with: dtcore promote {name} VERSION"
                 ) from None
             found = self._differences(state, target)
-            if self._commit(name, old, current.rolled_back(_event("rollback", target))):
-                return Change(name, target.number, current.live, found)
+            if self._commit(name, old, new := current.rolled_back(_event("rollback", target))):
+                return _change(name, current, new, found)
 
     def _try_promote(
-        self, state: State, old: bytes | None, version: int, force: bool
+        self,
+        state: State,
+        old: bytes | None,
+        version: int,
+        force: bool,
+        candidate: Candidate | None,
     ) -> Change | None:
         """None if another writer came first."""
         target = self._releasable(state, version)
@@ -153,17 +179,25 @@ class Store(StoreReader):
             listed = "".join(f"\n  {difference}" for difference in found)
             raise RefusedError(
                 f"Version {version} of {quote(state.name)} would break today's callers:{listed}\n"
-                f"Once they are ready, run: dtcore promote {state.name} {version} --force",
+                f"Once they are ready, run: dtcore promote {state.name} {version} "
+                f"{_flag(candidate)}--force",
                 found,
             )
-        new = state.pointer or self._adopted(state)
-        if new is None:
+        current = state.pointer or self._adopted(state)
+        if current is None:
             return None  # the files have gone since they were read
-        was = new.live
-        if was != target.number or new.candidate:
-            new = new.promoted(_event("promote", target))
+        if candidate and current.live == version:
+            raise RefusedError(
+                f"Version {version} of {quote(state.name)} is live, so it cannot be on trial. "
+                "Choose another version."
+            )
+        new = current
+        if candidate and candidate != current.candidate:
+            new = current.trying(candidate, _event(candidate.role, target, candidate.percent))
+        elif not candidate and (current.live != version or current.candidate):
+            new = current.promoted(_event("promote", target))
         done = new is state.pointer or self._commit(state.name, old, new)
-        return Change(state.name, target.number, was, found) if done else None
+        return _change(state.name, current, new, found) if done else None
 
     def _try_repair(self, name: str, version: int) -> Change | None:
         """Start a new history. Nothing says what was live, so there is nowhere to roll back to."""
@@ -231,5 +265,30 @@ class Store(StoreReader):
         return found is not None and event in found.history
 
 
-def _event(action: str, version: Version) -> Event:
-    return Event(datetime.now(UTC), action, version.number, version.sha256)
+def _event(action: str, version: Version, percent: float = 0) -> Event:
+    return Event(datetime.now(UTC), action, version.number, version.sha256, percent or None)
+
+
+def _change(name: str, old: Pointer, new: Pointer, found: list[str]) -> Change:
+    goes_on = old.candidate and new.candidate and old.candidate.version == new.candidate.version
+    ended = None if goes_on else old.candidate
+    return Change(name, new.live, old.live, found, new.candidate, ended)
+
+
+def _candidate(version: int, canary: float | None, shadow: bool) -> Candidate | None:
+    if canary is None:
+        return Candidate(version, "shadow", 0.0) if shadow else None
+    if shadow:
+        raise OptionError("A version is a canary or a shadow, not both. Choose one.")
+    if isinstance(canary, bool) or not isinstance(canary, Real) or not 0 < canary <= 100:
+        raise OptionError(
+            f"A canary's share is a percentage above 0 and up to 100, not {quote(canary)}. "
+            "To end a canary, roll back."
+        )
+    return Candidate(version, "canary", float(canary))
+
+
+def _flag(candidate: Candidate | None) -> str:
+    if candidate is None:
+        return ""
+    return f"--canary {candidate.percent:g} " if candidate.role == "canary" else "--shadow "

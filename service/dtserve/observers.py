@@ -18,7 +18,7 @@ class Answered:
     """A request's rows and, once `predict` has gone through them, what became of them.
 
     Attributes:
-        role: "live", or "pinned" if the request named a version.
+        role: "live", "canary", or "pinned" if the request named a version.
         sent: Every row as it was sent, `{feature: value}`, answered or not.
         leaves, predictions: One for each answered row, in order. A prediction is a class or number.
         unexpected_nulls: By feature, the answered rows that lack what training never lacked.
@@ -27,9 +27,11 @@ class Answered:
             answered rows that were read one by one.
     """
 
-    def __init__(self, served: Served, request_id: str, query: Query, sent: Sequence[Any]) -> None:
+    def __init__(
+        self, served: Served, request_id: str, query: Query, sent: Sequence[Any], role: str
+    ) -> None:
         self.served = served
-        self.role = "live" if query.version is None else "pinned"
+        self.role = role
         self.request_id = request_id
         self.query = query
         self.sent = sent

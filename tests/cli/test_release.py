@@ -23,7 +23,23 @@ def test_promote_and_roll_back(run):
     assert run("promote loans 2").stdout == "loans: version 2 stays live.\n"
     assert "A rollback goes to version 1." in run("versions loans").stdout
     change = json.loads(run("rollback loans --json").stdout)
-    assert change == {"model": "loans", "live": 1, "was": 2, "differences": []}
+    no_trial = {"candidate": None, "ended": None}
+    assert change == {"model": "loans", "live": 1, "was": 2, "differences": []} | no_trial
+
+
+def test_a_trial_is_shown_until_it_ends(run):
+    said = run("promote loans 2 --canary 2.5%").stdout
+    assert said == "loans: version 1 stays live. Version 2 is a canary for 2.5%.\n"
+    assert "version 2 is a canary for 2.5%" in run("versions").stdout
+    assert run("promote loans 2 --shadow").stdout.endswith("live. Version 2 is a shadow.\n")
+    listing = run("versions loans").stdout
+    assert listing.splitlines()[2].split()[:2] == ["2", "shadow"]
+    assert "canary 2.5%" in listing
+    assert "A rollback ends the trial of version 2." in listing
+    report = json.loads(run("versions loans --json").stdout)
+    assert report["candidate"] == {"version": 2, "role": "shadow", "percent": 0}
+    said = run("rollback loans").stdout
+    assert said == "loans: version 1 stays live. The trial of version 2 is over.\n"
 
 
 def test_differences_are_shown_whether_or_not_they_stop_the_change(run):
@@ -40,7 +56,7 @@ def test_differences_are_shown_whether_or_not_they_stop_the_change(run):
 def test_versions(run):
     assert run("versions").stdout.splitlines()[1].split() == ["loans", "1", "3", "3"]
     assert json.loads(run("versions --json").stdout) == {
-        "models": [{"name": "loans", "live": 1, "versions": [1, 2, 3]}]
+        "models": [{"name": "loans", "live": 1, "candidate": None, "versions": [1, 2, 3]}]
     }
     report = json.loads(run("versions loans --json").stdout)
     assert [(v["live"], v["leaves"]) for v in report["versions"]] == [
@@ -66,6 +82,11 @@ def test_versions_shows_what_is_broken_beside_what_is_not(run, tmp_path, file):
         ("versions loan", "Did you mean 'loans'?"),
         ("promote loans 9", "no version 9"),
         ("promote loans two", "not a valid integer"),
+        ("promote loans 2 --canary ten", "not a percentage"),
+        ("promote loans 2 --canary nan", "above 0 and up to 100"),
+        ("promote loans 2 --canary 5 --shadow", "not both"),
+        ("promote loans 1 --shadow", "is live"),
+        ("promote loans 3 --canary 5", "dtcore promote loans 3 --canary 5 --force"),
         ("promote ../loans 1", "cannot name a model"),
         ("rollback loans", "No earlier version"),
         ("versions --store gs://bucket/models", "cannot be at a"),

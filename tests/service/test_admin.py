@@ -45,10 +45,11 @@ def refusal(response):
 def test_upload_promote_and_roll_back(client, store):
     stored = upload(client)
     assert stored.status_code == 201
-    assert stored.json == {"name": "loans", "version": 2, "live": 1, "versions": [1, 2]}
+    state = {"name": "loans", "candidate": None, "versions": [1, 2]}
+    assert stored.json == state | {"version": 2, "live": 1}
     assert client.post("/predict", json=ROW).json["prediction"] == "no"
 
-    state = {"name": "loans", "versions": [1, 2], "differences": []}
+    state["differences"] = []
     assert promote(client, version=2).json == state | {"live": 2, "was": 1}
     assert client.post("/predict", json=ROW).json["prediction"] == "yes"
     assert rollback(client).json == state | {"live": 1, "was": 2}

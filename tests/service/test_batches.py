@@ -38,7 +38,7 @@ def serving(tree):
 
 
 def run(served, rows, **options):
-    request = Answered(served, "id", Query(instances=[], partial=True, **options), rows)
+    request = Answered(served, "id", Query(instances=[], partial=True, **options), rows, "live")
     parts = predict(request)
     return request, [text for part in parts for text in part.texts(served, request.query.explain)]
 

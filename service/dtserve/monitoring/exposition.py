@@ -18,6 +18,7 @@ from dtserve.errors import ApiError
 from dtserve.monitoring.metrics import BUCKETS, Metrics
 from dtserve.monitoring.tally import Total
 from dtserve.registry import Registry
+from dtserve.shadow import Shadows
 
 Totals = Mapping[tuple[Any, ...], Total]
 
@@ -33,9 +34,10 @@ _COUNTERS = {
 
 
 class Exposition(Collector):
-    def __init__(self, metrics: Metrics, registry: Registry) -> None:
+    def __init__(self, metrics: Metrics, registry: Registry, shadows: Shadows) -> None:
         self._metrics = metrics
         self._registry = registry
+        self._shadows = shadows
 
     def collect(self) -> Iterator[Metric]:
         versions = self._live_versions()  # first, since catching up may meet a fault
@@ -52,8 +54,33 @@ class Exposition(Collector):
                 family.add_metric(values, total.n)
             yield family
         yield versions
+        yield from self._trials()
         n_problems = len(self._registry.problems())
         yield GaugeMetricFamily("dtserve_problems", "Faults in the store now.", n_problems)
+
+    def _trials(self) -> Iterator[Metric]:
+        """Only models with a trial have samples, and a shadow's count from its start."""
+        percent = GaugeMetricFamily(
+            "dtserve_canary_percent", "Of requests that a canary answers.", labels=["model"]
+        )
+        rows = CounterMetricFamily(
+            "dtserve_shadow_rows", "Rows of the present shadow.", labels=["model", "outcome"]
+        )
+        share = GaugeMetricFamily(
+            "dtserve_shadow_agreement", "The share of its rows that agreed.", labels=["model"]
+        )
+        for tracker in self._registry.trackers():
+            if (trial := tracker.trial) is None:
+                continue
+            if trial.role == "canary":
+                percent.add_metric([tracker.name], trial.percent)
+                continue
+            counts = self._shadows.agreement(trial)
+            for outcome in ("agreed", "differed", "failed", "skipped"):
+                rows.add_metric([tracker.name, outcome], getattr(counts, outcome))
+            if counts.share is not None:
+                share.add_metric([tracker.name], counts.share)
+        yield from (family for family in (percent, rows, share) if family.samples)
 
     def _live_versions(self) -> Metric:
         """What a request would get now, which is the same in every worker."""

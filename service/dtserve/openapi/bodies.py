@@ -6,6 +6,7 @@ from marshmallow import INCLUDE, Schema, fields
 
 from dtcore.model.features import Kind, Task
 from dtserve.errors import STATUSES
+from dtserve.schemas import QuerySchema
 
 _LABEL = ["string", "number", "boolean"]
 
@@ -99,6 +100,37 @@ class Prediction(_Head, Answer):
     pass
 
 
+class Reason(Body):
+    feature = _always(fields.String)
+    text = _always(fields.String)
+
+
+class Counterfactual(Body):
+    changes = _raw(type="object", additionalProperties={"type": _LABEL}, description="New values.")
+    prediction = _raw(type=_LABEL)
+    leaf = _always(fields.Integer)
+
+
+class Explanation(Prediction):
+    reasons = _always(fields.List, fields.Nested(Reason), about="Strongest first.")
+    baseline = _always(fields.Float, about="With `contributions`, it sums to the answer.")
+    contributions = _always(fields.Dict, fields.String, fields.Float, about="Shapley values.")
+    counterfactuals = _always(fields.List, fields.Nested(Counterfactual), about="Nearest first.")
+
+
+class ExplanationRequest(QuerySchema):  # type: ignore[valid-type, misc]
+    class Meta:
+        exclude = ("instances",)
+
+    features = _raw(type="object")
+    desired = _raw(
+        required=False,
+        type=[*_LABEL, "object", "null"],
+        description='A class, or a range such as {"min": 10, "max": 20}.',
+    )
+    fixed = _sometimes(fields.List, fields.String, null=True, about="Features that cannot change.")
+
+
 class Predictions(_Head):
     predictions = _raw(
         type="array",
@@ -108,9 +140,27 @@ class Predictions(_Head):
     warnings = _sometimes(fields.List, fields.String)
 
 
+class Agreement(Body):
+    rows = _always(fields.Integer, about="Given to the shadow in this trial.")
+    agreed = _always(fields.Integer)
+    failed = _always(fields.Integer, about="Those of `rows` that it could not answer.")
+    skipped = _always(fields.Integer, about="Kept from it, because it had fallen far behind.")
+    share = _always(fields.Float, null=True, about="`agreed` over `rows`.")
+
+
+class Candidate(Body):
+    version = _always(fields.Integer)
+    role = _raw(type="string", enum=["canary", "shadow"])
+    percent = _always(fields.Float, about="Of requests that it answers.")
+    agreement = _always(
+        fields.Nested, Agreement, null=True, about="A shadow's, in GET /models/{name}."
+    )
+
+
 class Release(Body):
     name = _always(fields.String)
     live = _always(fields.Integer, null=True)
+    candidate = _always(fields.Nested, Candidate, null=True)
     versions = _always(fields.List, fields.Integer)
 
 

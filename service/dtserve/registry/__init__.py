@@ -2,5 +2,6 @@
 
 from dtserve.registry.registry import Registry
 from dtserve.registry.tracker import Tracker
+from dtserve.registry.trial import Trial
 
-__all__ = ["Registry", "Tracker"]
+__all__ = ["Registry", "Tracker", "Trial"]

@@ -47,8 +47,19 @@ class Registry:
         watch(self._catch_up)
 
     def find(self, name: str | None, version: int | None = None) -> Served:
-        """The version that answers a request. Left out, the default model and the live version."""
+        """A version of a model. Left out, the default model and the live version."""
         return self.tracker(name).find(version)
+
+    def pick(
+        self, name: str | None, version: int | None, key: str | int | None
+    ) -> tuple[Served, str]:
+        """The version that answers a whole request, and its role: "live", "canary" or "pinned"."""
+        tracker = self.tracker(name)
+        served = tracker.find(version)
+        if version is not None:
+            return served, "pinned"
+        trial = tracker.trial
+        return (trial.served, "canary") if trial and trial.answers(key) else (served, "live")
 
     def tracker(self, name: str | None) -> Tracker:
         if found := self._known(name):

@@ -21,6 +21,7 @@ from dtserve.errors import ApiError
 from dtserve.loop import leave_loop
 from dtserve.registry.problems import OnFault, Problems
 from dtserve.registry.shelf import Shelf
+from dtserve.registry.trial import Trial
 from dtserve.served import Served
 
 _MOST_PINNED = 4
@@ -33,6 +34,7 @@ class Tracker:
 
     Attributes:
         live: None until a version has loaded. A swap replaces this one reference.
+        trial: The pointer's candidate, once it has loaded.
         state: The last look at the store that succeeded.
         created: When the model's first version was stored.
         settled: Whether `follow` has nothing to do until the store changes.
@@ -41,6 +43,7 @@ class Tracker:
     def __init__(self, store: StoreReader, name: str, strict: bool, on_fault: OnFault) -> None:
         self.name = name
         self.live: Served | None = None
+        self.trial: Trial | None = None
         self.state: State | None = None
         self.created = datetime.max.replace(tzinfo=UTC)
         self.problems = Problems(store, on_fault, name)
@@ -105,6 +108,7 @@ class Tracker:
         if self._had_pointer and not state.pointer:
             faults[None] = f"The pointer {self._store.file(self.name)} has gone."
         tried = self._choose(state, faults)
+        tried += self._follow_trial(state, faults)
         self._unpin_replaced(state)
         self.state = state
         self._token = token  # last, so that a request that sees it also sees the new version
@@ -142,6 +146,27 @@ class Tracker:
                 self.live = served
                 break
         return tried
+
+    def _follow_trial(self, state: State, faults: dict[int | None, str]) -> list[int]:
+        """Start, change or end the trial. Returns the version that was tried, if any."""
+        pointer = state.pointer
+        if pointer is None:
+            return []
+        if (candidate := pointer.candidate) is None:
+            self.trial = None
+            return []
+        served = self._try(state, candidate.version, faults)
+        if served is None and self.trial and self.trial.served.version == candidate.version:
+            served = self.trial.served  # a file that breaks or vanishes takes nothing away
+        began = "".join(event.time.isoformat() for event in pointer.history[:1])
+        trial = served and Trial(served, candidate.role, candidate.percent, began)
+        if trial and trial != self.trial:
+            about = {"fields": {"model": self.name, "version": candidate.version}}
+            _log.info(
+                "Version %d of %s is %s", candidate.version, self.name, candidate, extra=about
+            )
+        self.trial = trial
+        return [candidate.version]
 
     def _try(self, state: State, version: int, faults: dict[int | None, str]) -> Served | None:
         try:

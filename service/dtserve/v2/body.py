@@ -8,7 +8,7 @@ from wsgiref.types import WSGIEnvironment
 
 from dtcore.errors import quote
 from dtserve.errors import ApiError
-from dtserve.loop import leave_loop
+from dtserve.loop import ROOM, NeedsRoom, leave_loop
 from dtserve.messages import parse_json, read_body
 from dtserve.v2.schema import check_request
 from dtserve.v2.tensors import Tensor
@@ -25,31 +25,35 @@ class Inference(NamedTuple):
     inputs: list[Tensor]
     outputs: list[str]
     unseen: str
+    key: str | int | None
 
 
 def read_inference(environ: WSGIEnvironment, limit: int) -> Inference:
     """Read the body, whatever its Content-Type says. The limit also holds once it is unpacked."""
-    body = _unpacked(read_body(environ, limit), environ.get("HTTP_CONTENT_ENCODING", ""), limit)
+    body = _unpacked(read_body(environ, limit), environ, limit)
     n_json = _json_length(environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH"), len(body))
     sent = parse_json(_nan_as_null(body[:n_json]))
     check_request(sent)
+    parameters = sent.get("parameters") or {}
     return Inference(
         sent.get("id"),
         _tensors(sent["inputs"], memoryview(body)[n_json:]),
         [output["name"] for output in sent.get("outputs") or ()],
-        (sent.get("parameters") or {}).get("unseen", "reject"),
+        parameters.get("unseen", "reject"),
+        parameters.get("key"),
     )
 
 
-def _unpacked(body: bytes, encoding: str, limit: int) -> bytes:
+def _unpacked(body: bytes, environ: WSGIEnvironment, limit: int) -> bytes:
+    encoding = environ.get("HTTP_CONTENT_ENCODING", "")
     if encoding.lower() in ("", "identity"):
         return body
     if encoding.lower() not in ("gzip", "deflate"):
         raise _bad(f"Content-Encoding must be gzip or deflate, not {quote(encoding)}.")
     leave_loop()  # its size says nothing of the work
-    unpacker = zlib.decompressobj(_GZIP_OR_ZLIB)
+    unpacker, room = zlib.decompressobj(_GZIP_OR_ZLIB), environ.get(ROOM) or limit
     try:
-        body = unpacker.decompress(body, limit + 1)
+        body = unpacker.decompress(body, min(room, limit) + 1)
     except zlib.error:
         raise _bad(f"The body is not valid {encoding}.") from None
     if len(body) > limit:
@@ -58,6 +62,8 @@ def _unpacked(body: bytes, encoding: str, limit: int) -> bytes:
             f"The body unpacks to more than {limit:,} bytes. "
             "Send fewer rows, or raise --max-body-bytes.",
         )
+    if len(body) > room:
+        raise NeedsRoom
     if not unpacker.eof or unpacker.unused_data:
         raise _bad(f"The body must be one whole {encoding} stream.")
     return body

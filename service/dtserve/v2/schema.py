@@ -58,6 +58,7 @@ class RequestedOutput(_Open):
 
 class InferenceParameters(_Open):
     unseen = fields.String(validate=validate.OneOf(UNSEEN))
+    key = Exactly((str, int), "text or a whole number", allow_none=True)
 
 
 class InferenceRequest(_Open):
@@ -71,7 +72,7 @@ _SCHEMA = InferenceRequest()
 
 
 def check_request(sent: Any) -> None:
-    """Clients repeat all but the id and the data, so the schema is asked once for each outline."""
+    """Clients repeat all but id, key and data, so the schema is asked once for each outline."""
     outline = _outline(sent)
     if outline and len(outline) <= _LONGEST_CACHED_OUTLINE:
         _check_outline(outline)
@@ -84,16 +85,19 @@ def _outline(sent: Any) -> bytes | None:
         case {"inputs": list(inputs)} if len(inputs) <= _MOST_TENSORS_ON_LOOP:
             outline = _emptied(sent, "id", str)
             outline["inputs"] = [_emptied(tensor, "data", list) for tensor in inputs]
+            if "parameters" in sent:
+                outline["parameters"] = _emptied(sent["parameters"], "key", str, int)
             with suppress(orjson.JSONEncodeError):  # nested too deep
                 return orjson.dumps(outline)
     return None
 
 
-def _emptied(holder: Any, key: str, kind: type) -> Any:
-    """A copy of an object, with an empty value for `key` if that is of the right kind."""
+def _emptied(holder: Any, key: str, *kinds: type) -> Any:
+    """A copy of an object, with an empty value for `key` if that is of a right kind."""
     if not isinstance(holder, dict):
         return holder
-    return holder | ({key: kind()} if isinstance(holder.get(key), kind) else {})
+    kind = type(holder.get(key))
+    return holder | ({key: kind()} if kind in kinds else {})
 
 
 @lru_cache(maxsize=256)

@@ -8,7 +8,7 @@ from typing import Any
 from flask import Blueprint, Response, request
 from marshmallow import Schema, ValidationError
 
-from dtcore.errors import ModelError, quote
+from dtcore.errors import ModelError, OptionError, quote
 from dtcore.model import format
 from dtcore.model.answers import Json
 from dtcore.store import (
@@ -45,6 +45,17 @@ class PromotionSchema(Schema):
         load_default=False,
         metadata={"description": "Go ahead although the version would break today's callers."},
     )
+    canary = Exactly(
+        (int, float),
+        "a percentage, such as 10",
+        allow_none=True,
+        metadata={"description": "Only let the version answer this percentage of requests."},
+    )
+    shadow = Exactly(
+        (bool,),
+        "true or false",
+        metadata={"description": "Only let the version score each request, unseen by callers."},
+    )
 
 
 def blueprint(store: Store, registry: Registry, tokens: Tokens, settings: Settings) -> Blueprint:
@@ -59,6 +70,8 @@ def blueprint(store: Store, registry: Registry, tokens: Tokens, settings: Settin
             yield
         except NotFoundError as error:
             raise ApiError("unknown_version", str(error)) from None
+        except OptionError as error:
+            raise ApiError("invalid_request", str(error)) from None
         except RefusedError as error:
             raise _refusal(error) from None
         except BrokenPointerError as error:
@@ -80,7 +93,10 @@ def blueprint(store: Store, registry: Registry, tokens: Tokens, settings: Settin
         return release(tracker)
 
     def changed(action: str, change: Change) -> Response:
-        _log.info("%s %s from version %s to %d", action, change.model, change.was, change.live)
+        if trial := change.candidate:
+            _log.info("Made version %d of %s %s", trial.version, change.model, trial)
+        else:
+            _log.info("%s %s from version %s to %d", action, change.model, change.was, change.live)
         outcome = {"live": change.live, "was": change.was, "differences": change.differences}
         return JsonResponse(state(change.model) | outcome)
 

@@ -7,11 +7,12 @@ from dtserve.loop import leave_loop
 from dtserve.monitoring.exposition import Exposition
 from dtserve.monitoring.metrics import Metrics
 from dtserve.registry import Registry
+from dtserve.shadow import Shadows
 
 
-def blueprint(metrics: Metrics, registry: Registry) -> Blueprint:
+def blueprint(metrics: Metrics, registry: Registry, shadows: Shadows) -> Blueprint:
     routes = Blueprint("metrics", __name__)
-    exposition = Exposition(metrics, registry)
+    exposition = Exposition(metrics, registry, shadows)
 
     @routes.get("/metrics")
     def scrape() -> Response:

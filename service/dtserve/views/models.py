@@ -12,11 +12,12 @@ from dtserve.errors import ApiError
 from dtserve.lean import JsonResponse
 from dtserve.loop import leave_loop
 from dtserve.payload import payload_schema
-from dtserve.registry import Registry, Tracker
+from dtserve.registry import Registry, Tracker, Trial
 from dtserve.settings import Settings
+from dtserve.shadow import Shadows
 
 
-def blueprint(registry: Registry, settings: Settings) -> Blueprint:
+def blueprint(registry: Registry, shadows: Shadows, settings: Settings) -> Blueprint:
     routes = Blueprint("models", __name__)
 
     @routes.get("/models")
@@ -34,7 +35,11 @@ def blueprint(registry: Registry, settings: Settings) -> Blueprint:
         tracker = registry.tracker(name)
         tracker.refresh()
         served = tracker.find(_version_asked_for())
-        return JsonResponse(release(tracker) | {"version": served.version} | _about(served.tree))
+        trial, state = tracker.trial, release(tracker)
+        if trial and trial.role == "shadow":
+            counts = shadows.agreement(trial)
+            state["candidate"] = _candidate(trial, counts._asdict() | {"share": counts.share})
+        return JsonResponse(state | {"version": served.version} | _about(served.tree))
 
     @routes.get("/models/<name>/schema")
     def schema(name: str) -> Response:
@@ -60,12 +65,20 @@ def _version_asked_for() -> int | None:
 
 
 def release(tracker: Tracker) -> Json:
-    """A model's versions, and which is live."""
+    """A model's versions, which is live, and which is on trial."""
     return {
         "name": tracker.name,
         "live": tracker.live and tracker.live.version,
+        "candidate": _candidate(tracker.trial),
         "versions": tracker.state.versions if tracker.state else [],
     }
+
+
+def _candidate(trial: Trial | None, agreement: Json | None = None) -> Json | None:
+    if trial is None:
+        return None
+    about = {"version": trial.served.version, "role": trial.role, "percent": trial.percent}
+    return about | {"agreement": agreement}
 
 
 def _about(tree: Tree) -> Json:

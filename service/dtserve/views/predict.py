@@ -31,9 +31,9 @@ def blueprint(registry: Registry, settings: Settings, observers: Sequence[Observ
                 "invalid_request",
                 f"The URL names model {quote(name)}, but the body names {quote(query.model)}.",
             )
-        served = registry.find(name or query.model, query.version)
+        served, role = registry.pick(name or query.model, query.version, query.key)
         rows = [query.features] if query.instances is None else query.instances
-        answered = Answered(served, request_id(environ), query, rows)
+        answered = Answered(served, request_id(environ), query, rows, role)
         head = {"id": answered.request_id, "model": served.name, "version": served.version}
         if query.instances is None:
             [part] = predict(answered)

@@ -64,12 +64,15 @@ def blueprint(registry: Registry, settings: Settings, observers: Sequence[Observ
     @routes.post("/models/<name>/versions/<version>/infer")
     def infer(name: str, version: str | None = None) -> Response:
         environ, pinned = request.environ, _number(version)
-        served = registry.find(name, pinned)
+        registry.tracker(name)  # an unknown model is refused whatever the body
         sent = read_inference(environ, settings.max_body_bytes)
+        served, role = registry.pick(name, pinned, sent.key)
         wanted = outputs.choose_outputs(served, sent.outputs)
         rows, warnings = inputs.columns(served, sent.inputs, settings)
-        query = Query(model=name, version=pinned, explain="path" in wanted, unseen=sent.unseen)
-        answered = Answered(served, request_id(environ, sent.id), query, rows)
+        query = Query(
+            model=name, version=pinned, explain="path" in wanted, unseen=sent.unseen, key=sent.key
+        )
+        answered = Answered(served, request_id(environ, sent.id), query, rows, role)
         answer: Json = {
             "model_name": served.name,
             "model_version": str(served.version),
