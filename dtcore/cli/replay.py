@@ -74,7 +74,7 @@ def _found(line: Line, replayed: Replayed | None) -> Json:
     """The line's own keys and, if it was reproduced, its path."""
     assert line.decision
     logged = line.decision._asdict()
-    answer = logged.pop("answer")
+    answer: Json = logged.pop("answer")
     if replayed:
         answer = replayed.decider.answer(line.decision, explain=True) | answer
     return line.place() | logged | answer | {"reproduced": replayed is not None}
