@@ -80,6 +80,24 @@ class Model:
         """One row's answer with its path, as `POST /predict` gives it."""
         return answers.decide(self.tree, features, unseen=unseen)
 
+    def explain(
+        self,
+        features: Mapping[str, Any],
+        *,
+        desired: Label | Mapping[str, float] | None = None,
+        fixed: Sequence[str] = (),
+        unseen: str = "missing",
+    ) -> dict[str, Any]:
+        """`decide`, with reasons, contributions and counterfactuals, as `POST /explain` gives it.
+
+        Args:
+            desired: A class, or `{"min": a, "max": b}`. By default any other class.
+            fixed: Features that cannot change, besides those that the model was trained with.
+        """
+        from dtcore.explain import explain
+
+        return explain(self.tree, features, desired=desired, fixed=fixed, unseen=unseen)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file, in full or not at all."""
         with replacing(_path(path)) as stream:

@@ -7,14 +7,16 @@ import asyncio
 import sys
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import lru_cache
 from io import BytesIO
 from typing import Any
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from dtserve.budget import Budget
-from dtserve.errors import ApiError
-from dtserve.loop import WouldBlock, on_loop
+from dtserve.errors import ApiError, is_v2
+from dtserve.loop import ROOM, NeedsRoom, WouldBlock, WouldCompute, on_loop
+from dtserve.monitoring.middleware import REFUSAL
 from dtserve.settings import Settings
 
 Message = dict[str, Any]
@@ -22,6 +24,9 @@ Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 Answer = tuple[Message, bytes]
 
+# Either takes about a millisecond to answer, and handing it to a thread would add a sixth to that.
+_MOST_BYTES_ON_LOOP = 64 * 1024
+_MOST_TENSOR_BYTES_ON_LOOP = 256 * 1024
 _SMALL_BYTES = 64 * 1024
 _MEDIUM_BYTES = 2**20
 _PIECE_BYTES = 512 * 1024
@@ -54,8 +59,8 @@ class Bridge:
         self._room_for_answers = settings.max_answer_bytes
         # Small requests leave the loop mostly to wait for the store. Larger ones compute, and
         # more threads would only multiply their memory. No size queues behind a larger one.
-        self._small, self._medium, self._large = (
-            ThreadPoolExecutor(n_threads, "dtserve-request") for n_threads in (16, 2, 1)
+        self._small, self._medium, self._large, self._computing = (
+            ThreadPoolExecutor(n_threads, "dtserve-request") for n_threads in (16, 2, 1, 1)
         )
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
@@ -71,14 +76,18 @@ class Bridge:
             if self._room_for_answers > 0:
                 await self._send_large(start, content, send)
                 return
-            start, content = _call(_overloaded(), _environ(scope), b"")
+            start, content = self.refuse(scope, _overloaded())
         await send(start)
         await send({"type": "http.response.body", "body": content})
+
+    def refuse(self, scope: Message, error: ApiError) -> Answer:
+        """The answer to a request that the app is not to see, counted and logged like any other."""
+        return _call(self._app, _environ(scope) | {REFUSAL: error}, b"")
 
     async def _answer(self, environ: WSGIEnvironment, receive: Receive) -> Answer | None:
         """None if the client has gone."""
         # The app refuses a body past the limit, by its stated length or by as much as was read.
-        app, buffer, more = self._app, BytesIO(), True
+        buffer, more = BytesIO(), True
         wanted = int(environ.get("CONTENT_LENGTH", 0)) <= self._max_body_bytes
         while wanted:
             message = await receive()
@@ -87,20 +96,36 @@ class Bridge:
             n_bytes, more = buffer.write(message["body"]), message["more_body"]
             wanted = more and buffer.tell() <= self._max_body_bytes
             if buffer.tell() > _SMALL_BYTES and not await self._find_room(n_bytes, buffer.tell()):
-                app, wanted = _overloaded(), False
+                environ[REFUSAL], wanted = _overloaded(), False
+                buffer = BytesIO()
         body = buffer.getvalue()
 
         on_loop.set(True)  # for this request's task alone
+        answer, threads = None, self._small
         try:
-            answer = _call(app, environ, body) if len(body) <= _SMALL_BYTES else None
+            if len(body) <= _MOST_BYTES_ON_LOOP or (
+                len(body) <= _MOST_TENSOR_BYTES_ON_LOOP and is_v2(environ["PATH_INFO"])
+            ):
+                answer = _call(self._app, environ, body)
+        except WouldCompute:
+            threads = self._computing
         except WouldBlock:
-            answer = None
-        if answer is None:
-            loop = asyncio.get_running_loop()
-            answer = await loop.run_in_executor(self._threads(len(body)), _call, app, environ, body)
+            pass
+        answer = answer or await self._call_on_thread(environ, body, threads)
         if more:
             answer[0]["headers"].append((b"connection", b"close"))
         return answer
+
+    async def _call_on_thread(
+        self, environ: WSGIEnvironment, body: bytes, if_small: ThreadPoolExecutor
+    ) -> Answer:
+        """A body that unpacks to more than its threads have room for moves on to the next."""
+        run = asyncio.get_running_loop().run_in_executor
+        for room, threads in (_SMALL_BYTES, if_small), (_MEDIUM_BYTES, self._medium):
+            if len(body) <= room:
+                with suppress(NeedsRoom):
+                    return await run(threads, _call, self._app, environ | {ROOM: room}, body)
+        return await run(self._large, _call, self._app, environ, body)
 
     async def _find_room(self, n_bytes: int, size: int) -> bool:
         """Count the latest `n_bytes` of a body that has reached `size`. False if none is found."""
@@ -111,11 +136,6 @@ class Bridge:
         except TimeoutError:
             return False
         return True
-
-    def _threads(self, n_bytes: int) -> ThreadPoolExecutor:
-        if n_bytes <= _SMALL_BYTES:
-            return self._small
-        return self._medium if n_bytes <= _MEDIUM_BYTES else self._large
 
     async def _send_large(self, start: Message, content: bytes, send: Send) -> None:
         self._room_for_answers -= len(content)
@@ -152,11 +172,9 @@ def _call(app: WSGIApplication, environ: WSGIEnvironment, body: bytes) -> Answer
     return start, b"".join(written)  # a single part is not copied
 
 
-def _overloaded() -> WSGIApplication:
+def _overloaded() -> ApiError:
     message = "Too many large requests or unread answers are in progress. Try again shortly."
-    response = ApiError("overloaded", message).response()
-    response.headers["Retry-After"] = "1"
-    return response
+    return ApiError("overloaded", message)
 
 
 def _environ(scope: Message) -> WSGIEnvironment:

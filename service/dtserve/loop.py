@@ -8,12 +8,23 @@ from contextvars import ContextVar
 
 on_loop = ContextVar("on_loop", default=False)
 
+ROOM = "dtserve.room"
+"""In the environ, the most bytes that a body may unpack to on this thread, if there is a limit."""
+
 
 class WouldBlock(BaseException):
     """Unwinds a request to the bridge. It is no Exception, so that no error handler takes it."""
 
 
-def leave_loop() -> None:
+class WouldCompute(WouldBlock):
+    """The request is small but its work is long, so it takes its turn among others like it."""
+
+
+class NeedsRoom(BaseException):
+    """Has the bridge run a request again, on a thread for larger bodies."""
+
+
+def leave_loop(*, computing: bool = False) -> None:
     """Return only where waiting holds up no other request. Call it before any side effect."""
     if on_loop.get():
-        raise WouldBlock
+        raise WouldCompute if computing else WouldBlock

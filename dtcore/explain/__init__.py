@@ -1,0 +1,62 @@
+"""Why a row got its answer, and what would change it. NumPy only, so the service can use it."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from dtcore.explain.contributions import Shapley
+from dtcore.explain.counterfactuals import Counterfactuals
+from dtcore.explain.goal import read_goal
+from dtcore.explain.layout import lay_out
+from dtcore.explain.reasons import reasons
+from dtcore.model.answers import Answerer, Json, _as_json, decide
+from dtcore.model.rows import Row, RowReader
+from dtcore.model.tree import Tree
+
+_CUT_SHORT = "The search for counterfactuals stopped at its limit, so there may be more."
+
+
+class Explainer:
+    """Explains rows from one tree. It takes time and memory in proportion to the nodes."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self.reader, self._answerer = RowReader(tree), Answerer(tree)
+        layout = lay_out(tree.nodes)
+        self._shapley = Shapley(tree, layout)
+        self._counterfactuals = Counterfactuals(tree, layout, self.reader, self._answerer)
+
+    def explain(self, row: Row, desired: object = None, fixed: object = None) -> Json:
+        """What an explanation adds to the answer for a row that has no problems.
+
+        Raises:
+            OptionError: `desired` or `fixed` does not suit the tree.
+        """
+        tree, answer = self._tree, self._answerer.answer(row)
+        column = tree.classes.index(answer["prediction"]) if tree.classes else 0
+        goal = read_goal(tree, column, desired, fixed)
+        baseline, credit = self._shapley.values(row.values, column)
+        contributions = {f.name: part for f, part in zip(tree.features, credit, strict=True)}
+        found, finished = self._counterfactuals.find(row, goal) if goal else ([], True)
+        explanation = {
+            "reasons": reasons(tree, row, answer["path"], contributions),
+            "baseline": baseline,
+            "contributions": contributions,
+            "counterfactuals": found,
+        }
+        return explanation if finished else explanation | {"warnings": [*row.warnings, _CUT_SHORT]}
+
+
+def explain(
+    tree: Tree, row: Mapping[str, Any], *, desired: object, fixed: object, unseen: str
+) -> Json:
+    """One row's answer and explanation as the service gives them. The row is as for `decide`."""
+    answer, explainer = decide(tree, row, unseen=unseen), _prepare(tree)
+    sent = {str(name): _as_json(cell) for name, cell in row.items()}
+    if isinstance(desired, Mapping):
+        desired = {key: _as_json(bound) for key, bound in desired.items()}
+    read = explainer.reader.read(sent, reject_unseen=False)
+    return answer | explainer.explain(read, _as_json(desired), fixed)
+
+
+_prepare = lru_cache(maxsize=4)(Explainer)
