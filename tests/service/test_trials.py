@@ -82,6 +82,16 @@ def test_a_key_has_one_side_on_every_route(store, client):
     assert client.post("/v2/models/loans/infer", json=tensors([ROW], key=True)).status_code == 422
 
 
+def test_a_canary_reads_one_tensor_in_the_order_of_the_live_version(store, client):
+    root = trees.split("a", 50.0, trees.mean(1), trees.mean(2))
+    for names in ("abc", "ca"):
+        store.publish(trees.build(root, list(map(trees.numeric, names)), trees.numeric("y")), "m")
+    store.promote("m", 2, canary=100)
+    tensor = {"name": "x", "datatype": "FP64", "shape": [1, 3], "data": [99, 0, 0]}
+    answer = client.post("/v2/models/m/infer", json={"inputs": [tensor]}).json
+    assert (answer["model_version"], answer["outputs"][0]["data"]) == ("2", [2])
+
+
 def test_a_pinned_request_is_in_no_trial(store, client):
     store.promote("loans", 2, canary=100)
     assert (version(client), version(client, version=1)) == (2, 1)

@@ -159,7 +159,7 @@ class Tracker:
         if served is None and self.trial and self.trial.served.version == candidate.version:
             served = self.trial.served  # a file that breaks or vanishes takes nothing away
         began = "".join(event.time.isoformat() for event in pointer.history[:1])
-        trial = served and Trial(served, candidate.role, candidate.percent, began)
+        trial = Trial(served, candidate.role, candidate.percent, began) if served else None
         if trial and trial != self.trial:
             about = {"fields": {"model": self.name, "version": candidate.version}}
             _log.info(

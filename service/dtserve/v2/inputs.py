@@ -2,6 +2,7 @@
 
 from dtcore.errors import quote
 from dtcore.model.answers import Json
+from dtcore.model.blocks import Cells
 from dtcore.model.features import Feature, Kind
 from dtserve.errors import ApiError
 from dtserve.prediction import Columns, check_row_count
@@ -27,8 +28,14 @@ def describe_inputs(served: Served) -> list[Json]:
     ]
 
 
-def columns(served: Served, tensors: list[Tensor], settings: Settings) -> tuple[Columns, list[str]]:
-    """The rows in one tensor for each feature, or in one for all, and any warnings."""
+def columns(
+    served: Served, described: Served, tensors: list[Tensor], settings: Settings
+) -> tuple[Columns, list[str]]:
+    """The rows in one tensor for each feature, or in one for all, and any warnings.
+
+    Args:
+        described: The version whose `inputs` the caller was told of. That is never a canary.
+    """
     names = [feature.name for feature in served.tree.features]
     by_name: dict[str, Tensor] = {}
     for tensor in tensors:
@@ -38,13 +45,10 @@ def columns(served: Served, tensors: list[Tensor], settings: Settings) -> tuple[
     first = tensors[0]
     if len(tensors) == 1 and len(first.shape) == 2 and (unknown or first.shape[1] != 1):
         check_row_count(first.shape[0], settings.max_rows)
-        if first.shape[1] != len(names):
-            raise first.invalid(
-                f"has rows of {first.shape[1]:,}, but {_needs(served, len(names))} "
-                f"in this order: {_listed(names)}"
-            )
-        cells = first.cells()
-        return Columns(names, [cells[index :: len(names)] for index in range(len(names))]), []
+        found, _ = served.match_names(_unstacked(first, described))
+        if absent := [name for name in names if name not in found]:
+            raise first.invalid(f"lacks {_listed(absent)}: {_needs(served, len(names))}")
+        return Columns(names, [found[name] for name in names]), []
 
     if absent := [name for name in names if name not in named]:
         raise ApiError(
@@ -65,6 +69,17 @@ def columns(served: Served, tensors: list[Tensor], settings: Settings) -> tuple[
             )
     warnings = [f"Unknown features ignored: {_listed(unknown)}."] if unknown else []
     return Columns(names, [tensor.cells() for tensor in ordered]), warnings
+
+
+def _unstacked(tensor: Tensor, described: Served) -> dict[str, Cells]:
+    names = [feature.name for feature in described.tree.features]
+    if tensor.shape[1] != len(names):
+        raise tensor.invalid(
+            f"has rows of {tensor.shape[1]:,}, but {_needs(described, len(names))} "
+            f"in this order: {_listed(names)}"
+        )
+    cells = tensor.cells()
+    return {name: cells[index :: len(names)] for index, name in enumerate(names)}
 
 
 def _needs(served: Served, n_features: int) -> str:

@@ -68,7 +68,8 @@ def blueprint(registry: Registry, settings: Settings, observers: Sequence[Observ
         sent = read_inference(environ, settings.max_body_bytes)
         served, role = registry.pick(name, pinned, sent.key)
         wanted = outputs.choose_outputs(served, sent.outputs)
-        rows, warnings = inputs.columns(served, sent.inputs, settings)
+        described = registry.find(name) if role == "canary" else served
+        rows, warnings = inputs.columns(served, described, sent.inputs, settings)
         query = Query(
             model=name, version=pinned, explain="path" in wanted, unseen=sent.unseen, key=sent.key
         )
