@@ -36,7 +36,7 @@ class Shapley:
         # n points miss by about exp(−2n² / degree), so a very long path needs fewer than half.
         points, weights = leggauss(int(min(degree / 2, math.sqrt(24 * degree))) + 1)
         n_blocks = min(len(points), len(points) * len(layout.node) // _MOST_CELLS + 1)
-        self._quadrature = np.array_split([(points + 1) / 2, weights / 2], n_blocks, axis=1)
+        self._quadrature = np.array_split(np.stack([points + 1, weights]) / 2, n_blocks, axis=1)
 
     def values(self, row: list[float], column: int) -> tuple[float, list[float]]:
         """The baseline and each feature's value, for one column of the nodes' `value`."""

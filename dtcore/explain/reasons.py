@@ -54,7 +54,7 @@ def _sentence(cell: "_Cell", steps: list[Json], cells: Mapping[str, "_Cell"]) ->
     instead += [_FALLBACKS[via] for via in vias if via in _FALLBACKS]
     if not instead:
         return f"{text}."
-    lead = ", so" if math.isnan(cell.value) else ". A test had no branch for that value, so"
+    lead = ", so" if math.isnan(cell.value) else ", for which a test had no branch, so"
     return f"{text}{lead} {', and at another test '.join(instead)}."
 
 
