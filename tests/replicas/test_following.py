@@ -52,6 +52,18 @@ def test_requests_never_call_the_store_and_one_poll_shows_a_change(store, replic
     assert (replica.ask(), replica.ask(model="new")) == (3, 7)
 
 
+def test_a_replica_follows_a_canary_and_keeps_it_through_an_outage(store, replica, relay):
+    store.promote("m", 3, canary=100)
+    replica.poll()
+    relay.loses_call = lambda call: True
+    store.rollback("m")
+    replica.poll()
+    assert (replica.ask(), replica.ask(version=2)) == (3, 2)
+    relay.loses_call = lambda call: False
+    replica.poll()
+    assert replica.ask() == 2
+
+
 def test_an_outage_changes_no_answer_and_is_told_once(store, replica, relay, caplog):
     store.publish(marked(4), "m")
     replica.poll()
