@@ -65,6 +65,12 @@ class Answerer:
             node = first_child + branch
         return {**self.outcome(node), "path": path} if explain else self.outcome(node).copy()
 
+    def ends(self, row: Row) -> list[tuple[int, float]]:
+        """Every node that a row ends in, with its part of the row. Only a blend has several."""
+        ends = self._spread(row)
+        total = math.fsum(end.weight for end in ends)
+        return [(end.node, end.weight / total) for end in ends]
+
     def plain_step(self, node: int, branch: int) -> Json:
         """The step of any value that a node's own split decides, with None for the value."""
         return self._condition(node, self._nodes.split_start[node], branch)

@@ -10,6 +10,7 @@ from dtserve.auth import Tokens
 from dtserve.errors import register_handlers
 from dtserve.lean import LeanFlask
 from dtserve.monitoring.agreement import Agreements
+from dtserve.monitoring.drift import Drift
 from dtserve.monitoring.folder import SharedFolder
 from dtserve.monitoring.logs import start_logging
 from dtserve.monitoring.metrics import Metrics
@@ -18,7 +19,7 @@ from dtserve.observers import Observer
 from dtserve.registry import Registry
 from dtserve.settings import Settings
 from dtserve.shadow import Shadows
-from dtserve.views import admin, docs, explain, health, metrics, models, page, predict, v2
+from dtserve.views import admin, docs, drift, explain, health, metrics, models, page, predict, v2
 
 
 def create_app(
@@ -39,13 +40,15 @@ def create_app(
     observers: list[Observer] = [counts.answered]  # last, as another may still refuse the request
     if settings.decision_log:
         observers.insert(0, Recorder(settings.decision_log).answered)
-    observers.append(shadows.observe)
+    recent = Drift(folder, registry)
+    observers += [recent.answered, shadows.observe]
     app = LeanFlask("dtserve")
     register_handlers(app)
     app.register_blueprint(predict.blueprint(registry, settings, observers))
     app.register_blueprint(explain.blueprint(registry, settings, observers))
     app.register_blueprint(v2.blueprint(registry, settings, observers))
     app.register_blueprint(models.blueprint(registry, shadows, settings))
+    app.register_blueprint(drift.blueprint(recent))
     app.register_blueprint(admin.blueprint(store, registry, tokens, settings))
     app.register_blueprint(health.blueprint(registry))
     app.register_blueprint(metrics.blueprint(counts, registry, shadows))

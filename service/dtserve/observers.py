@@ -9,7 +9,7 @@ from dtcore.model.blocks import Block, widen
 from dtcore.model.features import Label
 from dtcore.model.nodes import Flags, Floats
 from dtcore.model.rows import Row
-from dtserve.errors import MOST_DETAILS
+from dtserve.errors import MOST_DETAILS, ApiError
 from dtserve.schemas import Query
 from dtserve.served import Served
 
@@ -23,6 +23,7 @@ class Answered:
         leaves, predictions: One for each answered row, in order. A prediction is a class or number.
         unexpected_nulls: By feature, the answered rows that lack what training never lacked.
         refused: The indices of a partial batch's invalid rows.
+        rejected: The feature of each word, such as a category, that a row was refused for.
         blocks, alone: What was read: blocks that cover `sent` from its start, and by index the
             answered rows that were read one by one.
     """
@@ -39,6 +40,7 @@ class Answered:
         self.predictions: list[Label] = []
         self.unexpected_nulls: dict[str, int] = {}
         self.refused: list[int] = []
+        self.rejected: list[str | None] = []
         self.blocks: list[Block] = []
         self.alone: dict[int, Row] = {}
 
@@ -71,6 +73,14 @@ class Answered:
             if row.warnings:
                 flags[index] = np.isnan(row.values) & [cell is not None for cell in row.shown]
         return np.delete(flags, self.refused, axis=0)
+
+
+class InvalidRowsError(ApiError):
+    """The refusal of a whole request for its rows, with what was learned of them."""
+
+    def __init__(self, refusal: ApiError, request: Answered) -> None:
+        super().__init__(refusal.code, str(refusal), refusal.details, **refusal.about)
+        self.request = request
 
 
 Observer = Callable[[Answered], None]

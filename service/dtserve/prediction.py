@@ -11,7 +11,7 @@ from dtcore.model.block_walk import LEFT_OVER, Ends
 from dtcore.model.blocks import Cells, as_json
 from dtserve.errors import ApiError
 from dtserve.loop import leave_loop
-from dtserve.observers import Answered
+from dtserve.observers import Answered, InvalidRowsError
 from dtserve.refusals import Refusals
 from dtserve.served import Served
 
@@ -97,6 +97,7 @@ def predict(request: Answered) -> Iterator[Part]:
             row = served.check(sent, query.unseen)
             if row.problems:
                 refusals = refusals or Refusals(served, batch)
+                request.rejected += (each.feature for each in row.problems if each.choices)
                 if partial:
                     request.refused.append(start + offset)
                     part.alone[offset] = refusals.alone(start + offset, row.problems).body()
@@ -118,7 +119,7 @@ def predict(request: Answered) -> Iterator[Part]:
             request.predictions += predictions
             yield part
     if refusals and not partial:
-        raise refusals.together(n_sent)
+        raise InvalidRowsError(refusals.together(n_sent), request)
 
 
 def _take_short_cut(request: Answered, start: int) -> tuple[Part, Iterator[tuple[int, Any]]]:

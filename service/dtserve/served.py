@@ -31,6 +31,7 @@ class Served:
         self.tree = tree = stored.tree
         self._answerer = Answerer(tree)
         self.answer = self._answerer.answer
+        self.ends = self._answerer.ends
         self.blends = blends = BLEND in tree.nodes.fallback
         # At worst, in cells read and nodes visited. A blended row may visit the whole tree.
         n_visited = tree.n_nodes if blends else tree.depth

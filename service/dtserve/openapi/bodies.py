@@ -204,6 +204,29 @@ class Model(Release):
     example = _raw(type="object", description="Valid `features`: medians and commonest categories.")
 
 
+class LeafShare(Body):
+    leaf = _always(fields.Integer)
+    training = _always(fields.Float)
+    recent = _always(fields.Float, null=True)
+
+
+class FeatureRates(Body):
+    name = _always(fields.String)
+    missing = _always(fields.Float, null=True, about="A share of the answered rows.")
+    training_missing = _always(fields.Float, null=True, about="Null for an imported tree.")
+    unseen = _always(fields.Float, null=True, about="A share of the answered and refused rows.")
+
+
+class Drift(Body):
+    model = _always(fields.String)
+    version = _always(fields.Integer)
+    rows = _always(fields.Integer, about="Answered in the last hour, or else the last 1,000.")
+    refused_rows = _always(fields.Integer, about="Invalid, or in a batch that was refused.")
+    psi = _always(fields.Float, null=True, about="Population stability index; null without rows.")
+    leaves = _always(fields.List, fields.Nested(LeafShare))
+    features = _always(fields.List, fields.Nested(FeatureRates))
+
+
 class Change(Release):
     was = _always(fields.Integer, null=True, about="The version that was live until now.")
     differences = _always(fields.List, fields.String, about="What may break for its callers.")

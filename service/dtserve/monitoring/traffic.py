@@ -1,0 +1,101 @@
+"""What drift counts of the rows that were sent to one version."""
+
+import math
+from bisect import bisect
+from collections import Counter
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from dtcore.model.nodes import Floats
+from dtcore.model.rows import Row
+from dtcore.model.tree import Tree
+from dtserve.observers import Answered
+from dtserve.served import Served
+
+
+class Counts(NamedTuple):
+    """The parts of one array, which is how a window keeps them.
+
+    Attributes:
+        sent: One number: the rows, answered or refused.
+        ends: For each node, the answered rows that ended there. A blended row counts in parts.
+        missing: For each feature, the answered rows without a value.
+        unseen: For each feature, the rows sent with a category that training never saw.
+    """
+
+    sent: Floats
+    ends: Floats
+    missing: Floats
+    unseen: Floats
+
+    @staticmethod
+    def size(tree: Tree) -> int:
+        return 1 + tree.n_nodes + 2 * len(tree.features)
+
+    @classmethod
+    def within(cls, array: Floats, tree: Tree) -> Self:
+        return cls(*np.split(array, np.cumsum([1, tree.n_nodes, len(tree.features)])))
+
+
+class Traffic:
+    """Counts that are yet to reach the window. The usual row costs one item in a list."""
+
+    def __init__(self, served: Served) -> None:
+        self._served = served
+        self._array = np.zeros(Counts.size(served.tree))
+        self._counts = Counts.within(self._array, served.tree)
+        self._n_sent = 0
+        self._leaves: list[int] = []
+        self._rejected: Counter[str | None] = Counter()
+
+    def add_answered(self, request: Answered) -> None:
+        self.add_sent(request)
+        self._leaves += request.leaves
+        if request.blocks or request.refused:
+            self._add_gaps_of_batch(request)
+            return
+        for row, leaf in zip(request.alone.values(), request.leaves, strict=True):
+            if row.warnings or None in row.shown:
+                self._add_gaps(row)
+                self._spread(row, leaf)
+
+    def add_sent(self, request: Answered) -> None:
+        """Count only the rows, and the categories that any were refused for."""
+        self._n_sent += len(request.sent)
+        if request.rejected:
+            self._rejected.update(request.rejected)
+
+    def array(self) -> Floats:
+        """All the counts. Call it once."""
+        tree, (sent, ends, _, unseen) = self._served.tree, self._counts
+        sent += self._n_sent
+        ends += np.bincount(np.array(self._leaves, np.intp), minlength=tree.n_nodes)
+        unseen += [self._rejected[feature.name] for feature in tree.features]
+        return self._array
+
+    def _add_gaps_of_batch(self, request: Answered) -> None:
+        plain, start = np.zeros(len(request.sent), np.bool_), 0
+        for block in request.blocks:
+            self._counts.missing[:] += (np.isnan(block.values) & block.plain).sum(axis=1)
+            plain[start : start + len(block.plain)] = block.plain
+            start += len(block.plain)
+        for index, row in request.alone.items():
+            if row.warnings or None in row.shown:
+                if not plain[index]:
+                    self._add_gaps(row)
+                self._spread(row, request.leaves[index - bisect(request.refused, index)])
+
+    def _add_gaps(self, row: Row) -> None:
+        _, _, missing, unseen = self._counts
+        for feature, value in enumerate(row.values):
+            if math.isnan(value):
+                (missing if row.shown[feature] is None else unseen)[feature] += 1
+
+    def _spread(self, row: Row, leaf: int) -> None:
+        """Divide a row as training did. All of it in its heaviest leaf would look like drift."""
+        if self._served.blends:
+            ends = self._counts.ends
+            ends[leaf] -= 1
+            for node, weight in self._served.ends(row):
+                ends[node] += weight
