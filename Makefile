@@ -24,7 +24,7 @@ run: .venv/.runtime ## serve models/ on 127.0.0.1; PORT=8000
 	@exec $(BIN)/dtserve --store models --host 127.0.0.1 --port $(PORT)
 
 test: .venv/.dev ## run the tests; ARGS goes to pytest
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-sql: .venv/.dev ## run the exported SQL on PostgreSQL and Spark too; installs and starts them
 	$(INSTALL) --constraint constraints.txt --editable '.[dev,test-sql]'
