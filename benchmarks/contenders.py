@@ -10,7 +10,7 @@ import subprocess
 import sys
 import venv
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
@@ -62,6 +62,12 @@ def dtserve(data: Dataset, rows: Rows, port: int, folder: Path) -> Contender:
     program = Path(sys.executable).with_name("dtserve")
     command = [program, "--store", folder, "--port", port, "--workers", 1]
     return Contender("dtserve", command, "/predict", calls, labels.tolist())
+
+
+def dtserve_logging(data: Dataset, rows: Rows, port: int, folder: Path) -> Contender:
+    plain = dtserve(data, rows, port, folder)
+    command = [*plain.command, "--decision-log", folder / ".decisions"]
+    return replace(plain, name="dtserve --decision-log", command=command)
 
 
 def kserve(data: Dataset, rows: Rows, port: int, folder: Path) -> Contender:

@@ -2,12 +2,13 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from contextlib import ExitStack
 from statistics import median
 
 import click
 
-from benchmarks.contenders import CONTENDERS, DEPTH
+from benchmarks.contenders import CONTENDERS, DEPTH, Prepare, dtserve, dtserve_logging
 from benchmarks.datasets import continuous
 from benchmarks.load import CONNECTIONS, Round, send_load
 from benchmarks.report import print_table
@@ -16,11 +17,19 @@ from benchmarks.server import Server, start
 N_FEATURES = 19
 
 
-def start_servers(stack: ExitStack, cpu: int) -> list[Server]:
+def two_cpus() -> tuple[int, int]:
+    """One for the server and one for the load."""
+    if not (shutil.which("wrk") and shutil.which("taskset")) or len(os.sched_getaffinity(0)) < 2:
+        raise click.ClickException("This needs Linux, two CPUs and wrk (apt-get install wrk).")
+    server_cpu, *_, load_cpu = sorted(os.sched_getaffinity(0))
+    return server_cpu, load_cpu
+
+
+def start_servers(stack: ExitStack, cpu: int, contenders: Sequence[Prepare]) -> list[Server]:
     """Start every contender, ours first. They stop when the stack closes."""
     data = continuous(20_000, N_FEATURES)
     rows = continuous(1_000, N_FEATURES, seed=1).values.round(4).tolist()
-    return [start(stack, prepare, data, rows, cpu) for prepare in CONTENDERS]
+    return [start(stack, prepare, data, rows, cpu) for prepare in contenders]
 
 
 def checked_round(server: Server, seconds: int, cpu: int) -> Round:
@@ -63,12 +72,12 @@ def measure(servers: list[Server], n_rounds: int, seconds: int, cpu: int) -> lis
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.option("--rounds", "n_rounds", default=7, type=click.IntRange(1))
 @click.option("--seconds", default=2, type=click.IntRange(1), help="Of load, in each round.")
-def main(n_rounds: int, seconds: int) -> None:
-    if not (shutil.which("wrk") and shutil.which("taskset")) or len(os.sched_getaffinity(0)) < 2:
-        raise click.ClickException("This needs Linux, two CPUs and wrk (apt-get install wrk).")
-    server_cpu, *_, load_cpu = sorted(os.sched_getaffinity(0))
+@click.option("--decision-log", is_flag=True, help="Time dtserve with its log, not the others.")
+def main(n_rounds: int, seconds: int, decision_log: bool) -> None:
+    contenders = [dtserve, dtserve_logging] if decision_log else CONTENDERS
+    server_cpu, load_cpu = two_cpus()
     with ExitStack() as stack:
-        lines = measure(start_servers(stack, server_cpu), n_rounds, seconds, load_cpu)
+        lines = measure(start_servers(stack, server_cpu, contenders), n_rounds, seconds, load_cpu)
     setting = f"{N_FEATURES} features, depth {DEPTH}, {CONNECTIONS} connections"
     print_table(f"Serving on one CPU: {setting}, median of {n_rounds} × {seconds} s", lines)
 

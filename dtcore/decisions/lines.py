@@ -5,7 +5,6 @@ over. One that changes what a key means must raise the format.
 """
 
 import os
-from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -64,25 +63,15 @@ class LineWriter:
         self._shared = orjson.dumps(shared, option=orjson.OPT_UTC_Z)[1:-1]
         self._stem = os.urandom(_ID_BYTES).hex().encode()
 
-    def lines(
-        self, rows: Iterable[int], features: Iterable[Json], answers: Iterable[bytes]
-    ) -> bytes:
-        """A line for each row, from what was sent and the JSON of its answer without a path."""
-        stem, shared = self._stem, self._shared
-        return b"".join(
-            [
-                _FORM % (stem, row, shared, row, _features(sent), answer[1:])
-                for row, sent, answer in zip(rows, features, answers, strict=True)
-            ]
-        )
-
-
-def _features(sent: Json) -> bytes:
-    try:
-        return orjson.dumps(sent)
-    except orjson.JSONEncodeError:
-        # Nested too deep to write. No feature is a list or an object, so the model ignored it.
-        return orjson.dumps({k: cell for k, cell in sent.items() if type(cell) not in (list, dict)})
+    def line(self, row: int, sent: Json, answer: bytes) -> bytes:
+        """From a row's place, its features as they were sent, and its answer without a path."""
+        try:
+            features = orjson.dumps(sent)
+        except orjson.JSONEncodeError:
+            # Nested too deep to write. No feature is a list or an object, so those were ignored.
+            flat = {name: cell for name, cell in sent.items() if type(cell) not in (list, dict)}
+            features = orjson.dumps(flat)
+        return _FORM % (self._stem, row, self._shared, row, features, answer[1:])
 
 
 def parse(line: bytes) -> Decision:

@@ -73,6 +73,17 @@ def test_only_answered_rows_are_logged_and_ids_are_the_servers_own(client, log):
     assert len({line["id"] for line in logged(log)}) == 3
 
 
+def test_a_canary_is_logged_as_such_and_a_shadow_not_at_all(client, store, log):
+    store.publish(trees.loans(50_000), "loans")
+    store.promote("loans", 2, canary=50)
+    versions = [ask(client, key=key).json["version"] for key in range(20)]
+    store.promote("loans", 2, shadow=True)
+    versions.append(ask(client).json["version"])
+    assert set(versions) == {1, 2}
+    roles = [(version, "live" if version == 1 else "canary") for version in versions]
+    assert [(line["version"], line["role"]) for line in logged(log)] == roles
+
+
 def test_explanations_are_decisions_too(client, log):
     answer = client.post("/explain", json={"features": ROW}).json
     assert [(line["request_id"], line["leaf"]) for line in logged(log)] == [(answer["id"], 4)]

@@ -76,7 +76,7 @@ class _File:
     def __init__(self, folder: Path) -> None:
         now = time.time()
         started = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(now))
-        self._path = folder / f"{started}-{secrets.token_hex(8)}{SUFFIX}"
+        self._path = str(folder / f"{started}-{secrets.token_hex(8)}{SUFFIX}")
         self._descriptor = os.open(self._path, _NEW_FILE, 0o600)
         weakref.finalize(self, os.close, self._descriptor).atexit = False
         self._inode = os.fstat(self._descriptor).st_ino
@@ -89,7 +89,7 @@ class _File:
             return None
         # Writing to a deleted file succeeds, so look for it by name every time.
         try:
-            found = self._path.stat()
+            found = os.stat(self._path)  # noqa: PTH116 (a Path adds three calls)
         except OSError:
             found = None
         if found is None or found.st_ino != self._inode:

@@ -1,7 +1,7 @@
 """The observer that records each answered row, or else refuses the request."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import orjson
 
@@ -36,29 +36,33 @@ class Recorder:
         self._failing = False
 
 
-def _chunks(request: Answered) -> Iterator[bytes]:
-    """The request's lines part by part, so that a large batch's need not be held at once."""
-    served, query, sent = request.served, request.query, request.sent
+def _chunks(request: Answered) -> Iterable[bytes]:
+    served, query = request.served, request.query
     options = {
         "explain": query.explain,
         "unseen": query.unseen,
         "partial": query.partial,
-        "key": cut(query.key) if isinstance(query.key, str) else query.key,  # every line repeats it
+        "key": cut(query.key) if type(query.key) is str else query.key,  # every line repeats it
     }
     writer = LineWriter(
         request.request_id, served.name, served.version, served.sha256, request.role, options
     )
-    indices: Sequence[int] = request.indices() if request.refused else range(len(sent))
-    for start in range(0, len(indices), served.rows_per_part):
-        part = slice(start, start + served.rows_per_part)
-        rows = indices[part]
-        features = (
-            sent.rows(list(rows)) if isinstance(sent, Columns) else map(sent.__getitem__, rows)
-        )
-        yield writer.lines(rows, features, _answers(request, rows, request.leaves[part]))
+    if query.features is None or served.blends:
+        return _parts(request, writer)
+    return [writer.line(0, query.features, served.templates.outcome(request.leaves[0]))]
 
 
-def _answers(request: Answered, rows: Sequence[int], leaves: list[int]) -> list[bytes]:
+def _parts(request: Answered, writer: LineWriter) -> Iterator[bytes]:
+    """Any request's lines, part by part, so that a large batch's need not be held at once."""
+    sent, size = request.sent, request.served.rows_per_part
+    indices = request.indices()
+    for start in range(0, len(indices), size):
+        rows, leaves = indices[start : start + size], request.leaves[start : start + size]
+        features = sent.rows(rows) if isinstance(sent, Columns) else map(sent.__getitem__, rows)
+        yield b"".join(map(writer.line, rows, features, _answers(request, rows, leaves)))
+
+
+def _answers(request: Answered, rows: list[int], leaves: list[int]) -> list[bytes]:
     """Each row's answer without its path. Only a blended one is more than its leaf's."""
     served = request.served
     answers = list(map(served.templates.outcome, leaves))
