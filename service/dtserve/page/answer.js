@@ -4,7 +4,7 @@ import { FALL, RISE, classColour } from "./colours.js";
 import { bar, byId, element, fill, items } from "./dom.js";
 import { counted, number, percent, requirement, shown } from "./words.js";
 
-const MOST_CLASSES = 8;
+const MOST_BARS = 8;
 const WHY = {
   learned: "the side that missing values took in training",
   majority: "the side that most rows took",
@@ -37,7 +37,7 @@ export function showNoAnswer(message) {
 function probabilities(byClass, classes) {
   return Object.entries(byClass)
     .sort(([, a], [, b]) => b - a)
-    .slice(0, MOST_CLASSES)
+    .slice(0, MOST_BARS)
     .map(([text, share]) => {
       const index = classes.findIndex((label) => String(label) === text || label === Number(text));
       return bar(shown(text), percent(share), classColour(index), 0, share);
@@ -48,6 +48,10 @@ function showContributions({ baseline, contributions, prediction }, { classes })
   const parts = Object.entries(contributions)
     .filter(([, part]) => part)
     .sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
+  if (parts.length > MOST_BARS) {
+    const rest = parts.splice(MOST_BARS - 1);
+    parts.push([`${rest.length} others`, rest.reduce((sum, [, part]) => sum + part, 0)]);
+  }
   const amounts = parts.map(([, part]) => part);
   const [low, high] = [Math.min(0, ...amounts), Math.max(0, ...amounts)];
   const place = (amount) => (amount - low) / (high - low);

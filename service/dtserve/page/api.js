@@ -31,9 +31,10 @@ export async function callWith(token, method, path, body) {
   // A header holds bytes, and the service compares them with the token's UTF-8.
   const bytes = String.fromCharCode(...new TextEncoder().encode(token));
   const headers = token ? { Authorization: `Bearer ${bytes}` } : {};
+  const request = { method, headers, body: JSON.stringify(body), cache: "no-store" };
   let response, content;
   try {
-    response = await fetch(path, { method, headers, body: JSON.stringify(body), cache: "no-store" });
+    response = await fetch(path, request);
     content = JSON.parse(await response.text(), keepLongIntegers);
   } catch {
     // A proxy may have answered in the service's place.

@@ -65,9 +65,9 @@ export class Bench {
       showNoAnswer(answer.message);
     } else {
       this.#form.complain([]);
-      this.#drawing.light(answer);
       this.#counterfactuals.show(answer.counterfactuals, features);
       showAnswer(answer, this.#model);
+      this.#drawing.light(answer);
     }
   }
 }

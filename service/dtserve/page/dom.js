@@ -22,6 +22,9 @@ export function fill(id, ...children) {
   if (!next.isEqualNode(target)) target.replaceChildren(...next.childNodes);
 }
 
+/** A name as content that may wrap after each underscore. */
+export const breakable = (name) => name.split(/(?<=_)/).flatMap((part) => [part, element("wbr")]);
+
 export const items = (texts) => texts.map((text) => element("li", {}, text));
 
 export const aside = (text) => element("p", { class: "aside" }, text);
@@ -30,7 +33,8 @@ export const options = (texts) => texts.map((text, index) => new Option(text, in
 
 /** A row of a bar chart. The bar spans `from` to `to`, as shares of the whole width. */
 export function bar(label, figure, colour, from, to) {
-  const style = { marginLeft: `${100 * from}%`, width: `${100 * (to - from)}%`, background: colour };
+  const [marginLeft, width] = [from, to - from].map((share) => `${100 * share}%`);
+  const style = { marginLeft, width, background: colour };
   return element(
     "div",
     {},

@@ -11,22 +11,16 @@ const READINGS = [
   [-Infinity, "steady"],
 ];
 
-export function showDrift({ version, rows, psi, leaves, features }) {
-  if (psi === null) {
-    fill("drift", aside(`Version ${version} has had no recent traffic. This form does not count.`));
-    return;
-  }
-  const [, reading] = READINGS.find(([least]) => psi > least);
+export function showDrift(drift) {
+  const leaves = drift.rows ? drift.leaves : [];
   const moved = largest(leaves, ({ training, recent }) => Math.abs(recent - training));
-  const gaps = largest(features, (f) => Math.abs(f.missing - f.training_missing) + f.unseen);
+  const gaps = largest(drift.features, ({ missing, training_missing: usual, unseen }) =>
+    missing === null ? unseen : Math.abs(missing - usual) + unseen,
+  );
   fill(
     "drift",
-    element(
-      "p",
-      {},
-      element("span", { class: `badge ${reading}` }, reading),
-      ` PSI ${psi.toFixed(2)} over ${counted(rows, "recent row")} of version ${version}.`,
-    ),
+    headline(drift),
+    aside(drift.refused_rows ? `Refused: ${counted(drift.refused_rows, "row")}.` : ""),
     element(
       "div",
       { class: "tables" },
@@ -44,6 +38,19 @@ export function showDrift({ version, rows, psi, leaves, features }) {
 
 export const showNoDrift = (error) => fill("drift", aside(error.message));
 
+function headline({ version, rows, psi }) {
+  if (psi === null) {
+    return aside(`Version ${version} has answered no recent traffic. This form does not count.`);
+  }
+  const [, reading] = READINGS.find(([least]) => psi > least);
+  return element(
+    "p",
+    {},
+    element("span", { class: `badge ${reading}` }, reading),
+    ` PSI ${psi.toFixed(2)} over ${counted(rows, "recent row")} of version ${version}.`,
+  );
+}
+
 function largest(entries, change) {
   const changed = entries.filter(change);
   return changed.sort((a, b) => change(b) - change(a)).slice(0, MOST_LINES);
@@ -52,8 +59,9 @@ function largest(entries, change) {
 /** A table whose lines are a name and some shares, in a list that is empty without lines. */
 function table(headings, lines) {
   const head = element("tr", {}, ...headings.map((text) => element("th", {}, text)));
+  const figure = (share) => (share === null ? "–" : percent(share));
   const body = lines.map(([name, ...shares]) =>
-    element("tr", {}, ...[name, ...shares.map(percent)].map((text) => element("td", {}, text))),
+    element("tr", {}, ...[name, ...shares.map(figure)].map((text) => element("td", {}, text))),
   );
   return lines.length ? [element("table", {}, head, ...body)] : [];
 }

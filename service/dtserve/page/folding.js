@@ -1,6 +1,6 @@
 // Which of a tree's nodes are drawn: the path, the branches beside it, and what was opened.
 
-const MOST_UNFOLDED = 31; // a tree of up to this many nodes starts fully open
+const MOST_UNFOLDED = 31; // a tree of up to this many nodes starts fully open, given room
 const BRANCHES_AT_ONCE = 6;
 
 export class Folding {
@@ -9,9 +9,9 @@ export class Folding {
   #chosen = new Map(); // by node: how many of its branches the user asked for
   #lit = new Set();
 
-  constructor(nodes) {
+  constructor(nodes, roomy) {
     this.#nodes = nodes;
-    this.#startsOpen = nodes.length <= MOST_UNFOLDED;
+    this.#startsOpen = roomy && nodes.length <= MOST_UNFOLDED;
   }
 
   /** Open the nodes that a row came through, even if they were folded by hand. */

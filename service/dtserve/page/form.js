@@ -1,6 +1,6 @@
 // The form: a field for each feature. The service alone judges what is typed.
 
-import { byId, element, options } from "./dom.js";
+import { breakable, byId, element, options } from "./dom.js";
 import { shown } from "./words.js";
 
 const DECIMAL = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
@@ -43,31 +43,23 @@ function field(feature, id) {
   const { controls, get, set } = categories ? choice(categories) : entry(feature);
   const [input] = controls;
   const error = element("p", { id: `${id}-error`, class: "error" });
-  const missing = element("input", {
-    type: "checkbox",
-    "aria-label": `${feature.name} is missing`,
-    input: () => setMissing(missing.checked),
-  });
+  const missing = element("input", { type: "checkbox" });
+  missing.setAttribute("aria-label", `${feature.name} is missing`);
   input.id = id;
   input.setAttribute("aria-describedby", error.id);
-
-  function setMissing(isMissing) {
-    missing.checked = isMissing;
-    for (const control of controls) control.disabled = isMissing;
-  }
 
   return {
     box: element(
       "div",
       { class: "field" },
-      element("label", { for: id }, feature.name),
+      element("label", { for: id }, ...breakable(feature.name)),
       element("label", { class: "aside" }, missing, "missing"),
-      element("div", {}, ...controls),
+      element("div", { input: () => (missing.checked = false) }, ...controls),
       error,
     ),
     read: () => (missing.checked ? null : get()),
     write(value) {
-      setMissing(value === null);
+      missing.checked = value === null;
       if (value !== null) set(value);
     },
     complain(message) {

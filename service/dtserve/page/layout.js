@@ -20,7 +20,8 @@ export function layOut(items) {
     }
     const centre = (item.below.at(-1)?.column ?? 0) / 2;
     for (const child of item.below) child.column -= centre;
-    outlines.set(item, [[0, 0], ...outline.map(([left, right]) => [left - centre, right - centre])]);
+    const centred = outline.map(([left, right]) => [left - centre, right - centre]);
+    outlines.set(item, [[0, 0], ...centred]);
   }
   items[0].column = -Math.min(...outlines.get(items[0]).map(([left]) => left));
   for (const item of items) {

@@ -10,7 +10,9 @@ import { counted, number } from "./words.js";
 const REFRESH_MS = 5000;
 const HEADLINE_SCORES = { accuracy: "accuracy", r2: "R²" };
 
-let wanted = { name: new URLSearchParams(location.hash.slice(1)).get("model") };
+const linked = () => new URLSearchParams(location.hash.slice(1)).get("model");
+
+let wanted = { name: linked() };
 let latest = 0; // counts refreshes, so that a slow one never draws over a later one
 let bench;
 
@@ -81,6 +83,7 @@ function summary({ task, rows, leaves, depth, scores }) {
   return [task, ...size, ...headlines].join(" · ");
 }
 
+window.onhashchange = () => choose(linked());
 byId("model").onchange = ({ target }) => choose(target.value);
 byId("version").onchange = ({ target }) => choose(wanted.name, Number(target.value));
 for (;;) {

@@ -7,6 +7,7 @@ const TIE = 1e-10; // shares this close are equal, as in dtcore.model.nodes
 
 export class Model {
   #cutoff;
+  #dates;
   #low = Infinity;
   #high = -Infinity;
 
@@ -14,9 +15,9 @@ export class Model {
     const labels = target.kind === "boolean" ? [false, true] : target.categories;
     this.classes = task === "classification" ? labels : null;
     this.target = target.name;
-    this.features = features;
     this.nodes = nodes;
     this.#cutoff = cutoff;
+    this.#dates = new Set(features.filter(({ kind }) => kind === "date").map(({ name }) => name));
     for (const node of nodes) {
       node.children ??= [];
       for (const child of node.children) nodes[child].parent = node;
@@ -33,11 +34,12 @@ export class Model {
   /** What a row must meet to come to `node` from its parent. */
   branch({ id, parent }) {
     if (!parent) return "all rows";
-    const { threshold, categories, present } = parent.split;
+    const { feature, threshold, categories, present } = parent.split;
     const index = id - parent.children[0];
     if (present) return ["present", "missing"][index];
     const op = categories ? "in" : ["<=", ">"][index];
-    const text = requirement({ op, threshold, categories: categories?.[index] });
+    const bound = brief(threshold, this.#dates.has(feature));
+    const text = requirement({ op, threshold: bound, categories: categories?.[index] });
     const { via, child } = parent.otherwise;
     if (via !== "learned" || child !== id) return text;
     return text ? `${text} or missing` : "missing";
@@ -70,4 +72,12 @@ export class Model {
     const best = Math.max(...ranks);
     return ranks.findIndex((rank) => rank >= best - TIE);
   }
+}
+
+/** A threshold that fits a card, marked if it was rounded. A date may be in UTC seconds. */
+function brief(threshold, isDate) {
+  if (typeof threshold !== "number") return threshold;
+  if (isDate) return `~${new Date(1000 * threshold).toISOString().slice(0, 10)}`;
+  if (String(threshold).length <= 10) return threshold;
+  return `~${Number(threshold.toPrecision(6))}`;
 }

@@ -12,7 +12,8 @@ export function showRelease({ name, live, candidate }, version, onChange) {
   fill("rollback", candidate ? `End the ${candidate.role}` : "Roll back");
   byId("promote").disabled = version === live;
   byId("promote").onclick = () => promote(false);
-  byId("rollback").onclick = () => change("POST", "/rollback");
+  // A second rollback would go back further, so a double click counts once.
+  byId("rollback").onclick = ({ detail }) => detail < 2 && change("POST", "/rollback");
 
   function promote(force) {
     const attributes = { class: "danger", click: () => promote(true) };
@@ -23,11 +24,12 @@ export function showRelease({ name, live, candidate }, version, onChange) {
   async function change(method, route, body, insist) {
     const token = byId("admin-token").value.trim();
     const controls = byId("admin-token").closest(".controls");
-    if (controls.ariaBusy === "true") return; // a second rollback would go back further
+    if (controls.ariaBusy === "true") return;
     controls.ariaBusy = "true";
     clearOutcome();
     try {
-      const { live, was, differences } = await callWith(token, method, modelPath(name, route), body);
+      const path = modelPath(name, route);
+      const { live, was, differences } = await callWith(token, method, path, body);
       await onChange(live);
       const message = live === was ? `Version ${live} stays live.` : `Version ${live} is now live.`;
       report("done", message, differences);

@@ -1,13 +1,14 @@
 // The drawing of a tree, with the path of the form's row lit.
 
-import { byId, element } from "./dom.js";
+import { breakable, byId, element } from "./dom.js";
 import { Folding } from "./folding.js";
 import { layOut } from "./layout.js";
 import { counted } from "./words.js";
 
 // In pixels: a card, and the cell of the grid that it sits in.
-const [WIDTH, HEIGHT] = [124, 66];
-const [COLUMN, ROW] = [132, 88];
+const [WIDTH, HEIGHT] = [124, 74];
+const [COLUMN, ROW] = [132, 104];
+const STEM = 19; // long enough that edges pass below a leaf's number
 
 const px = (lengths) => Object.fromEntries(Object.entries(lengths).map(([k, v]) => [k, `${v}px`]));
 const cardOf = (key) => byId(`node-${key}`);
@@ -23,7 +24,7 @@ export class Drawing {
 
   constructor(model) {
     this.#model = model;
-    this.#folding = new Folding(model.nodes);
+    this.#folding = new Folding(model.nodes, innerWidth > 6 * COLUMN);
     byId("fold").onclick = () => {
       this.#folding.foldToPath();
       this.#draw();
@@ -67,13 +68,13 @@ export class Drawing {
   /** A stem down from the parent, and an elbow from there to the child. */
   #edge(item) {
     const [from, to] = [item.above, item].map(({ column }) => column * COLUMN + WIDTH / 2);
-    const height = (ROW - HEIGHT) / 2;
+    const height = ROW - HEIGHT - STEM;
     const top = item.depth * ROW - height;
     const line = (side, box) =>
-      element("span", { class: `edge ${side} ${this.#glow(item)}`, style: px({ height, ...box }) });
-    const elbow = { top, left: Math.min(from, to), width: Math.abs(to - from) };
+      element("span", { class: `edge ${side} ${this.#glow(item)}`, style: px(box) });
+    const elbow = { top, left: Math.min(from, to), width: Math.abs(to - from), height };
     return [
-      line("left", { top: top - height, left: from, width: 0 }),
+      line("left", { top: top - STEM, left: from, width: 0, height: STEM }),
       line(to <= from ? "left" : "right", elbow),
     ];
   }
@@ -84,6 +85,7 @@ export class Drawing {
       id: `node-${key}`,
       class: `node ${node?.children.length === 0 ? "leaf" : ""} ${this.#glow(item)}`,
       style: px({ left: column * COLUMN, top: depth * ROW, width: WIDTH, height: HEIGHT }),
+      "data-id": node?.id,
       tabindex: key === this.#current ? 0 : -1,
       "aria-expanded": node?.split && below.length > 0,
       "aria-current": key === this.#leaf,
@@ -103,7 +105,7 @@ export class Drawing {
     card.title = [`Node ${key}`, ...lines].join("\n");
     card.style.setProperty("--colour", colour);
     card.style.setProperty("--bar", bar);
-    card.append(...lines.map((line) => element("span", {}, line)));
+    card.append(...lines.map((line) => element("span", {}, ...breakable(line))));
     return card;
   }
 
