@@ -23,7 +23,7 @@ class RunningScores:
         self._sums: dict[str, float] = defaultdict(float)
         self._mean = self._scatter = 0.0  # of a numeric target
         # For each class: the distinct scores, negated in rows of other classes, and their counts.
-        self._ranks = [(np.empty(0), np.empty(0)) for _ in tree.classes]
+        self._ranks: list[tuple[Floats, Any]] = [(np.empty(0), np.empty(0)) for _ in tree.classes]
 
     def add(self, values: Floats, y: Floats) -> None:
         """Count the answers' values against the targets, leaving out rows without one."""

@@ -65,7 +65,7 @@ class Drift:
             with self._counting:
                 pending, self._pending = self._pending, {}
             live = {tracker.live for tracker in self._registry.trackers()}
-            for served in live.intersection(pending):
+            for served in pending.keys() & live:
                 self._add(served, pending[served].array())
 
     def _add(self, served: Served, counts: Floats) -> None:
