@@ -90,7 +90,7 @@ class Counterfactuals:
     def _adds_to(self, old: Json, new: Json) -> bool:
         """Whether `new` asks for all that `old` does, and more, to the same end."""
         same_end = not self._tree.classes or old["prediction"] == new["prediction"]
-        return same_end and old["changes"].items() <= new["changes"].items()
+        return bool(same_end and old["changes"].items() <= new["changes"].items())
 
     def _walk(self, row: Row, changes: Changes) -> Json:
         """The answer to the changed row, read and walked just as if a caller had sent it."""

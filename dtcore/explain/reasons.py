@@ -70,7 +70,8 @@ class _Cell:
             return "is missing"
         if math.isnan(self.value):
             return f"is {self._shown}, which training never saw"
-        text = f"is {label_text(self.feature.decode(self.value))}"
+        as_sent = self.feature.kind is Kind.DATE  # in UTC it may be another day, or no date at all
+        text = f"is {self._shown if as_sent else label_text(self.feature.decode(self.value))}"
         if met := self._group(passed) if self.feature.nominal else self._bounds(passed):
             return f"{text}, which is {met}"
         return f"{text}, rather than missing" if any(s["op"] == "present" for s in passed) else text
