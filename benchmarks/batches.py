@@ -4,7 +4,6 @@ import json
 import os
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from http.client import HTTPConnection
@@ -23,7 +22,6 @@ from benchmarks.server import Server, start
 from benchmarks.serving import N_FEATURES
 
 N_ROWS = 1_000
-N_ROWS_IN_A_HUGE_BATCH = 50_000
 _INFER = "/v2/models/tree/infer"
 
 
@@ -119,31 +117,12 @@ def compare(
     return lines
 
 
-def latency_beside(server: Server, huge: Batch, n_rounds: int) -> dict[str, str]:
-    """How long single rows wait while the same worker answers one huge batch after another."""
-    single = Batch("one row", "/predict", _dumps(server.contender.calls[0].body), list)
-    waits = []
-    with connect(server) as busy, connect(server) as quick, ThreadPoolExecutor(1) as thread:
-        batches = thread.submit(lambda: [send(busy, huge)[0] for _ in range(n_rounds)])
-        while not batches.done():
-            waits.append(send(quick, single)[0] * 1e3)
-            time.sleep(0.005)
-    return {
-        "batch": huge.kind,
-        "its ms": f"{median(batches.result()) * 1e3:.0f}",
-        "single rows": f"{len(waits):,}",
-        "p99 ms": f"{np.percentile(waits, 99):.0f}",
-        "worst ms": f"{max(waits):.0f}",
-        "worker MB": f"{server.worker_bytes() / 1e6:.0f}",
-    }
-
-
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.option("--rounds", "n_rounds", default=10, type=click.IntRange(1))
 def main(n_rounds: int) -> None:
     data = continuous(20_000, N_FEATURES)
-    many = continuous(N_ROWS_IN_A_HUGE_BATCH, N_FEATURES, seed=1).values.round(4).tolist()
-    rows, cpu = many[:N_ROWS], min(os.sched_getaffinity(0))
+    rows = continuous(N_ROWS, N_FEATURES, seed=1).values.round(4).tolist()
+    cpu = min(os.sched_getaffinity(0))
     with ExitStack() as stack:
         ours, mlserver, flask = (
             start(stack, prepare, data, rows, cpu)
@@ -157,9 +136,6 @@ def main(n_rounds: int) -> None:
         ]
         setting = f"{N_FEATURES} features, depth {DEPTH}, median of {n_rounds * 10}"
         print_table(f"Batches of {N_ROWS:,} rows on one CPU: {setting}", compare(pairs, n_rounds))
-        huge = [binary_tensor(many), json_tensor(many), named_rows(data.names, many)]
-        lines = [latency_beside(ours, batch, n_rounds) for batch in huge]
-        print_table(f"Single rows beside batches of {len(many):,} rows, on one CPU", lines)
 
 
 if __name__ == "__main__":

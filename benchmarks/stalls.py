@@ -15,6 +15,7 @@ import numpy as np
 import orjson
 
 import dtcore
+from benchmarks.batches import Batch, binary_tensor, json_tensor, named_rows
 from benchmarks.datasets import continuous
 from benchmarks.report import print_table
 from tests.server import serve
@@ -30,15 +31,17 @@ def publish(store: dtcore.Store) -> None:
     """A tree of depth 8, and one of 100,000 nodes, grown on noise."""
     columns = dict(zip(NAMES, continuous(60_000, N_FEATURES).values.T, strict=True))
     columns["y"] = np.random.default_rng(0).random(60_000)
-    for name, depth, leaves in (("small", 8, None), ("large", None, N_LARGE_LEAVES)):
+    for name, depth, leaves in (("tree", 8, None), ("large", None, N_LARGE_LEAVES)):
         model = dtcore.train(
             columns, "y", algorithm="cart", prune="none", max_depth=depth, max_leaves=leaves
         )
         store.publish(model, name)
 
 
-def post(line: HTTPConnection, model: str, body: bytes) -> None:
-    line.request("POST", f"/models/{model}/predict", body)
+def post(
+    line: HTTPConnection, route: str, body: bytes, headers: dict[str, str] | None = None
+) -> None:
+    line.request("POST", route, body, headers or {})
     response = line.getresponse()
     while response.read(2**20):
         pass
@@ -61,7 +64,7 @@ def measure(
         jobs = [pool.submit(repeat, disturb) for disturb in disturbances]
         for due in np.arange(start, start + seconds, INTERVAL_SECONDS):
             time.sleep(max(due - time.perf_counter(), 0))
-            post(line, "small", body)
+            post(line, "/predict", body)
             latencies.append(time.perf_counter() - due)
         for job in jobs:
             job.result()
@@ -74,22 +77,23 @@ def measure(
 def main(seconds: float) -> None:
     """Send 200 single requests a second, while other work goes on without a pause."""
     values = continuous(N_BATCH_ROWS, N_FEATURES, seed=1).values.round(4).tolist()
-    rows = [dict(zip(NAMES, row, strict=True)) for row in values]
-    single, batch = orjson.dumps({"features": rows[0]}), orjson.dumps({"instances": rows})
+    row, named = dict(zip(NAMES, values[0], strict=True)), named_rows(NAMES, values)
+    single = orjson.dumps({"features": row})
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
         publish(dtcore.Store(str(folder)))
-        server = stack.enter_context(serve(folder))
+        server = stack.enter_context(serve(folder, "--default-model", "tree"))
         versions = count(2)
 
-        def send_batch() -> None:
-            post(server.line(), "small", batch)
+        def sender(batch: Batch) -> Callable[[], None]:
+            return lambda: post(server.line(), batch.route, batch.body, batch.headers)
 
         def load_version() -> None:
             version = next(versions)
             shutil.copy(folder / "large/1.json", folder / "draft")
             (folder / "draft").rename(folder / f"large/{version}.json")
-            post(server.line(), "large", orjson.dumps({"features": rows[0], "version": version}))
+            body = orjson.dumps({"model": "large", "version": version, "features": row})
+            post(server.line(), "/predict", body)
 
         def stall_clients() -> None:
             with ExitStack() as clients:
@@ -100,8 +104,10 @@ def main(seconds: float) -> None:
         cases: dict[str, list[Callable[[], object]]] = {
             "nothing": [],
             "500 stalled clients": [stall_clients],
-            "50,000-row batches": [send_batch],
-            "50,000-row batches from 4 clients": [send_batch] * 4,
+            "50,000-row batches": [sender(named)],
+            "50,000-row batches from 4 clients": [sender(named)] * 4,
+            "50,000-row V2 batches, JSON": [sender(json_tensor(values))],
+            "50,000-row V2 batches, binary": [sender(binary_tensor(values))],
             "100,000-node versions loading": [load_version],
         }
         results = [

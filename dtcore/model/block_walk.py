@@ -64,8 +64,8 @@ class BlockWalk:
         for depth in range(1, self._depth + 1):
             if depth % _LAYERS_BETWEEN_LOOKS == 0 and not self._inner[at].any():
                 break
-            value = cells[column_start[at] + rows]
-            below = self._first_child[at] + (value > threshold[at])
+            value = cells.take(column_start.take(at) + rows)  # sooner done than by indexing
+            below = self._first_child.take(at) + (value > threshold.take(at))
             if self._any_nominal:
                 by_level = np.flatnonzero(self._nominal[at] & ~np.isnan(value))
                 below[by_level] = self._child_by_level(at[by_level], value[by_level])

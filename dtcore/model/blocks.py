@@ -52,7 +52,8 @@ class BlockReader:
         """The rows' cells by feature. A row without exactly the features' names is not plain."""
         width = len(self._names)
         # The first name is repeated because a getter of one item would not give a tuple.
-        pick, unreadable = itemgetter(*self._names, self._names[0]), ([],) * (width + 1)
+        pick = itemgetter(*self._names, self._names[0])
+        unreadable: tuple[object, ...] = ([],) * (width + 1)
 
         def cells_of(row: Any) -> Any:
             try:

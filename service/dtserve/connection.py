@@ -3,16 +3,17 @@
 import asyncio
 from collections.abc import Callable
 from typing import Any, cast
+from urllib.parse import unquote
 
 import httptools
-import orjson
 from uvicorn.protocols.http.httptools_impl import (
     STATUS_LINE,
     HttpToolsProtocol,
     RequestResponseCycle,
 )
 
-from dtserve.errors import STATUSES, ApiError
+from dtserve.bridge import Bridge, Message
+from dtserve.errors import ApiError
 
 _MOST_HEAD_BYTES = 64 * 1024
 _MOST_HEADERS = 100
@@ -148,13 +149,21 @@ class Connection(HttpToolsProtocol):
         if self._active and self._owes_answer():
             self._active.keep_alive = False
             return
-        body = orjson.dumps(error.body())
-        self._outlet.write(
-            b"%scontent-type: application/json\r\ncontent-length: %d\r\nconnection: close\r\n\r\n%s"
-            % (STATUS_LINE[STATUSES[error.code]], len(body), body)
-        )
+        start, body = cast(Bridge, self.app).refuse(self._partial_scope(), error)
+        head = b"".join(b"%s: %s\r\n" % header for header in start["headers"])
+        status = STATUS_LINE[start["status"]]
+        self._outlet.write(b"%s%sconnection: close\r\n\r\n%s" % (status, head, body))
         self._abandon()
         self._close()
+
+    def _partial_scope(self) -> Message:
+        """As much as has arrived of a request that is refused."""
+        scope: Message = {"method": "GET", "path": "*", "query_string": b"", "headers": []}
+        is_complete = self.cycle and self.cycle.scope is self.scope and not self.cycle.more_body
+        if self.scope and not is_complete and self.url.startswith(b"/"):
+            method, path = self.parser.get_method().decode(), self.url.partition(b"?")[0]
+            scope |= {"method": method, "path": unquote(path), "headers": self.headers}
+        return scope
 
     def _abandon(self) -> None:
         if self._active and not self._active.response_complete:

@@ -68,6 +68,8 @@ class ApiError(Exception):
         response.headers[CODE_HEADER] = self.code
         if self.code == "unauthorized":
             response.headers["WWW-Authenticate"] = "Bearer"
+        elif self.code == "overloaded":
+            response.headers["Retry-After"] = "1"
         return response
 
     def _text(self) -> str:

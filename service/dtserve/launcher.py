@@ -23,7 +23,8 @@ from dtserve.settings import Settings, flags
 from dtserve.worker import Worker
 
 _KEEP_ALIVE_SECONDS = 75  # longer than the 60 s after which the usual proxies drop an idle line
-_M_ARENA_MAX = -8  # from malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h
+_SPARE_BYTES = 4 * 2**20
 _FINISH_SECONDS = 30  # for the requests in flight, after draining
 _SILENT_WORKER_SECONDS = 120  # a new worker is silent until it has loaded every live version
 
@@ -71,7 +72,7 @@ def main(**given: Any) -> None:
     start_logging()
     logging.getLogger(__name__).info("Watching %s for models", store.location)
     _allow_many_connections()
-    _use_one_heap()
+    _tune_heap()
     gc.freeze()  # the collector would write to, and so copy, the pages that workers share
     _Server(settings).run()
 
@@ -83,7 +84,14 @@ def _allow_many_connections() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
-def _use_one_heap() -> None:
-    """glibc would give each thread a heap, and each heap would stay as large as it ever was."""
+def _tune_heap() -> None:
+    """One heap, with spare room for a batch.
+
+    glibc would give each thread a heap that stays as large as it ever was. It would also hand a
+    batch's buffers back to the system each time, only to fault them in again for the next.
+    """
     with suppress(AttributeError):  # another C library
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_MMAP_THRESHOLD, _SPARE_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, 2 * _SPARE_BYTES)

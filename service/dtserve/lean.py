@@ -44,6 +44,25 @@ class JsonResponse(Response):
         return self.response  # type: ignore[return-value]
 
 
+class _LazyRequest(Request):
+    """Has what routing needs. Werkzeug reads the rest when something first asks for it."""
+
+    def __init__(self, environ: WSGIEnvironment) -> None:
+        self.environ = environ
+        self.method, self.path = environ["REQUEST_METHOD"], environ.get("PATH_INFO", "")
+        if not self.path.isascii() or self.path[:1] != "/" or self.path[1:2] == "/":
+            super().__init__(environ)
+
+    def __getattr__(self, name: str) -> Any:
+        if "headers" not in self.__dict__:
+            super().__init__(self.environ)
+        return self.__getattribute__(name)
+
+    def close(self) -> None:
+        if "files" in self.__dict__:
+            super().close()
+
+
 class _NoSessions(SessionInterface):
     _session = NullSession()
 
@@ -75,6 +94,7 @@ class _Route(MapAdapter):
 class LeanFlask(Flask):
     """An app with no sessions, no async views, no redirects and no routing by host."""
 
+    request_class = _LazyRequest
     session_interface = _NoSessions()
 
     def __init__(self, import_name: str) -> None:

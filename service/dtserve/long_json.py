@@ -11,6 +11,15 @@ _PIECE_BYTES = 256 * 1024
 _ROWS_START = re.compile(rb'"instances"\s{0,99}:\s{0,99}\[')
 _ROW_END = re.compile(rb"[}\]]\s{0,99},")
 _MOST_FALSE_ENDS = 8
+_FREED_AT_ONCE = 1000
+
+
+class LongList(list[Any]):
+    """Frees its items a few at a time. All at once, that too would keep other threads waiting."""
+
+    def __del__(self) -> None:
+        while self:
+            del self[-_FREED_AT_ONCE:]
 
 
 def loads(body: bytes) -> Any:
@@ -25,7 +34,8 @@ def loads(body: bytes) -> Any:
             )
             match document:
                 case {"instances": [first, *rest]} if first == marker:
-                    document["instances"] = rows + rest
+                    rows += rest
+                    document["instances"] = rows
                     return document
         rows.clear()
     return orjson.loads(body)
@@ -33,7 +43,7 @@ def loads(body: bytes) -> Any:
 
 def _leading_rows(body: bytes, start: int) -> tuple[list[Any], int]:
     """Most of the items of the list that opens before `start`, and where the others begin."""
-    rows: list[Any] = []
+    rows = LongList()
     n_false_ends, reach = 0, start + _PIECE_BYTES
     while n_false_ends < _MOST_FALSE_ENDS and (
         end := _ROW_END.search(body, reach, reach + _PIECE_BYTES)

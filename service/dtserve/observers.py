@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from dtcore.model.block_walk import Ends
 from dtcore.model.blocks import Block, widen
 from dtcore.model.features import Label
 from dtcore.model.nodes import Flags, Floats
@@ -26,6 +27,7 @@ class Answered:
         rejected: The feature of each word, such as a category, that a row was refused for.
         blocks, alone: What was read: blocks that cover `sent` from its start, and by index the
             answered rows that were read one by one.
+        short_cuts: For each block, the leaves of the answered rows that are not in `alone`.
     """
 
     def __init__(
@@ -42,6 +44,7 @@ class Answered:
         self.refused: list[int] = []
         self.rejected: list[str | None] = []
         self.blocks: list[Block] = []
+        self.short_cuts: list[Ends] = []
         self.alone: dict[int, Row] = {}
 
     def indices(self) -> list[int]:

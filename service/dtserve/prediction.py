@@ -144,7 +144,8 @@ def _take_short_cut(request: Answered, start: int) -> tuple[Part, Iterator[tuple
     others = (
         sent.rows(places) if places and isinstance(sent, Columns) else [sent[i] for i in places]
     )
-    return Part({}, done, ends[done], block.shown), zip(left.tolist(), others, strict=True)
+    request.short_cuts.append(leaves := ends[done])
+    return Part({}, done, leaves, block.shown), zip(left.tolist(), others, strict=True)
 
 
 def _with_short_cut(

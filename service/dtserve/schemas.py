@@ -10,6 +10,7 @@ from dtcore.model.answers import UNSEEN
 from dtcore.model.blocks import BlockReader
 from dtcore.model.rows import Row, RowReader
 from dtserve.errors import ApiError, cut
+from dtserve.long_json import LongList
 
 
 class Query(NamedTuple):
@@ -43,7 +44,7 @@ class Exactly(fields.Field[Any]):
 QuerySchema = Schema.from_dict(
     {
         "features": Exactly((dict,), "an object of features by name; a list goes in 'instances'"),
-        "instances": Exactly((list,), "a list of rows; a single row goes in 'features'"),
+        "instances": Exactly((list, LongList), "a list of rows; a single row goes in 'features'"),
         "model": Exactly((str,), "a model's name", allow_none=True),
         "version": Exactly((int,), "a whole number", allow_none=True),
         "explain": Exactly((bool,), "true or false"),
@@ -113,7 +114,8 @@ class _RowField(fields.Field[Row]):
 def row_schema(reader: RowReader, unseen: str, strict: bool) -> Schema:
     """Loads `{"features": sent}` as `{"features": Row}`. Its error messages are `Problem`s."""
     field = _RowField(reader, unseen == "reject", strict)
-    return Schema.from_dict({"features": field})(unknown=EXCLUDE)
+    # It takes marshmallow longer to find that the default, None, is no collection.
+    return Schema.from_dict({"features": field})(unknown=EXCLUDE, partial=())
 
 
 def block_schema(reader: BlockReader) -> Schema:

@@ -77,4 +77,9 @@ class Served:
         tree = self.tree
         if not tree.classes:
             return tree.stats.value[:, 0]
-        return np.array(tree.classes, object)[tree.choose_classes(tree.stats.value)]
+        return np.array(tree.classes, object)[self.node_classes]
+
+    @cached_property
+    def node_classes(self) -> NDArray[Any]:
+        """For each node of a classifier, the index of its class."""
+        return self.tree.choose_classes(self.tree.stats.value)

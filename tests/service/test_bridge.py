@@ -1,6 +1,7 @@
 """Quick requests run on the event loop, and slow ones do not."""
 
 import asyncio
+import gzip
 import json
 import threading
 
@@ -10,6 +11,7 @@ from flask import request
 from dtserve import Settings, create_app
 from dtserve.bridge import Bridge
 from tests import trees
+from tests.service.test_v2 import INFER, INPUTS
 
 ROW = {"income": 41_000, "age": 30, "housing": "own"}
 
@@ -50,3 +52,27 @@ def test_a_version_is_loaded_off_the_loop_and_once(store, ran_on_loop):
     store.publish(trees.loans(5.0), "loans")
     assert not ran_on_loop(features=ROW, version=2)
     assert ran_on_loop(features=ROW, version=2)
+
+
+def test_a_packed_body_waits_its_turn_among_bodies_of_its_unpacked_size(store, tmp_path):
+    app, threads = create_app(store=tmp_path), set()
+    bridge, sent = Bridge(app, Settings()), asyncio.Queue()
+
+    @app.after_request
+    def note_thread(response):
+        threads.add(threading.current_thread())
+        return response
+
+    body = gzip.compress(json.dumps({"inputs": INPUTS}).encode() + b" " * 2**21)
+    scope = {"method": "POST", "path": INFER, "query_string": b""}
+    scope["headers"] = [(b"content-encoding", b"gzip")]
+
+    async def receive():
+        return {"type": "http.request", "body": body, "more_body": False}
+
+    async def many():
+        await asyncio.gather(*(bridge(scope, receive, sent.put) for _ in range(16)))
+
+    asyncio.run(many())
+    assert [sent.get_nowait().get("status") for _ in range(32)] == [200, None] * 16
+    assert len(threads) == 1

@@ -2,8 +2,12 @@
 
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
 
-from dtcore.model.features import label_text
+import numpy as np
+
+from dtcore.model.features import Label, label_text
 from dtserve.errors import cut
 from dtserve.monitoring.folder import SharedFolder
 from dtserve.monitoring.tally import Roster, Tally
@@ -12,6 +16,7 @@ from dtserve.observers import Answered
 # In seconds. One row takes about a tenth of a millisecond, and the largest batch some seconds.
 BUCKETS = tuple(float(f"{step}e{power}") for power in range(-5, 1) for step in (2.5, 5, 10))
 _MOST_NAMED = 100
+_MOST_CACHED_NAMES = 4096
 _OTHERS = "(other)"
 
 
@@ -22,6 +27,9 @@ class Metrics:
         self.tally = Tally(folder, "metrics")
         self._folder = folder
         self._rosters: dict[tuple[str, str], Roster] = {}
+        self._class_name = lru_cache(_MOST_CACHED_NAMES, typed=True)(  # 1 is not true
+            lambda model, label: self._bounded(model, "class", label_text(label))
+        )
 
     def request(self, route: str, status: int, code: str | None, seconds: float) -> None:
         self.tally.add(("requests", route, status, bisect_left(BUCKETS, seconds)), 1, seconds)
@@ -33,10 +41,8 @@ class Metrics:
         if not answered.served.tree.classes:
             self.tally.add(("predictions", model, answered.role, ""), len(predictions))
         else:
-            # Making a Counter takes longer than all the rest, for a single row.
-            counts = {predictions[0]: 1} if len(predictions) == 1 else Counter(predictions)
-            for label, n in counts.items():
-                name = self._bounded(model, "class", label_text(label))
+            for label, n in _rows_by_class(answered):
+                name = self._class_name(model, label)
                 self.tally.add(("predictions", model, answered.role, name), n)
         for feature, n in answered.unexpected_nulls.items():
             self.tally.add(("unexpected_nulls", model, self._bounded(model, "feature", feature)), n)
@@ -51,3 +57,14 @@ class Metrics:
             roster = self._rosters[title] = Roster(self._folder, title, _MOST_NAMED)
         value = cut(value)
         return value if roster.admits(value) else _OTHERS
+
+
+def _rows_by_class(answered: Answered) -> Iterable[tuple[Label, int]]:
+    """A Counter is right for any request, but slow for the two commonest kinds."""
+    if len(answered.predictions) == 1:
+        return [(answered.predictions[0], 1)]
+    if answered.alone or not answered.short_cuts:
+        return Counter(answered.predictions).items()
+    served = answered.served
+    counts = np.bincount(served.node_classes.take(np.concatenate(answered.short_cuts))).tolist()
+    return [(label, n) for label, n in zip(served.tree.classes, counts, strict=False) if n]

@@ -13,6 +13,9 @@ from dtserve.monitoring.metrics import Metrics
 
 Headers = list[tuple[str, str]]
 
+REFUSAL = "dtserve.refusal"
+"""In the environ, an ApiError of the server's own. It is recorded and sent in the app's stead."""
+
 _log = logging.getLogger(__name__)
 
 
@@ -54,6 +57,9 @@ def monitored(
 
         token = current_request.set(environ)
         try:
+            if refusal := environ.get(REFUSAL):
+                response: WSGIApplication = refusal.response(environ["PATH_INFO"])
+                return response(environ, start)
             return app(environ, start)
         finally:
             current_request.reset(token)

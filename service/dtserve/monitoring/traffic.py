@@ -51,7 +51,11 @@ class Traffic:
 
     def add_answered(self, request: Answered) -> None:
         self.add_sent(request)
-        self._leaves += request.leaves
+        if request.alone:
+            self._leaves += request.leaves
+        else:
+            for leaves in request.short_cuts:
+                np.add.at(self._counts.ends, leaves, 1.0)
         if request.blocks or request.refused:
             self._add_gaps_of_batch(request)
             return
@@ -77,7 +81,8 @@ class Traffic:
     def _add_gaps_of_batch(self, request: Answered) -> None:
         plain, start = np.zeros(len(request.sent), np.bool_), 0
         for block in request.blocks:
-            self._counts.missing[:] += (np.isnan(block.values) & block.plain).sum(axis=1)
+            if (gaps := np.isnan(block.values)).any():
+                self._counts.missing[:] += (gaps & block.plain).sum(axis=1)
             plain[start : start + len(block.plain)] = block.plain
             start += len(block.plain)
         for index, row in request.alone.items():

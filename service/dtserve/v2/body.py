@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 from wsgiref.types import WSGIEnvironment
 
 from dtcore.errors import quote
+from dtcore.model.nodes import Floats
 from dtserve.errors import ApiError
 from dtserve.loop import ROOM, NeedsRoom, leave_loop
-from dtserve.messages import parse_json, read_body
+from dtserve.messages import read_body
+from dtserve.v2.numbers import parse_request
 from dtserve.v2.schema import check_request
 from dtserve.v2.tensors import Tensor
 
@@ -32,12 +34,12 @@ def read_inference(environ: WSGIEnvironment, limit: int) -> Inference:
     """Read the body, whatever its Content-Type says. The limit also holds once it is unpacked."""
     body = _unpacked(read_body(environ, limit), environ, limit)
     n_json = _json_length(environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH"), len(body))
-    sent = parse_json(_nan_as_null(body[:n_json]))
+    sent, arrays = parse_request(_nan_as_null(body[:n_json]))
     check_request(sent)
     parameters = sent.get("parameters") or {}
     return Inference(
         sent.get("id"),
-        _tensors(sent["inputs"], memoryview(body)[n_json:]),
+        _tensors(sent["inputs"], arrays, memoryview(body)[n_json:]),
         [output["name"] for output in sent.get("outputs") or ()],
         parameters.get("unseen", "reject"),
         parameters.get("key"),
@@ -91,13 +93,17 @@ def _nan_as_null(text: bytes) -> bytes:
     return mended.getvalue()
 
 
-def _tensors(inputs: list[dict[str, Any]], raw: memoryview) -> list[Tensor]:
+def _tensors(
+    inputs: list[dict[str, Any]], arrays: dict[int, Floats], raw: memoryview
+) -> list[Tensor]:
     """The inputs, the binary ones each with its run of the bytes that follow the JSON."""
     tensors, n_claimed = [], 0
-    for sent in inputs:
+    for index, sent in enumerate(inputs):
         data, size = sent.get("data"), (sent.get("parameters") or {}).get("binary_data_size")
-        tensor = Tensor(sent["name"], sent["datatype"], sent["shape"], data or [])
-        if (data is None and size is None) or (data and size is not None):
+        tensor = Tensor(
+            sent["name"], sent["datatype"], sent["shape"], arrays.get(index, data or [])
+        )
+        if (data is None and size is None) or (len(tensor.data) and size is not None):
             raise tensor.invalid("must have either 'data' or the parameter 'binary_data_size'")
         if size is not None:
             tensor = tensor._replace(data=raw[n_claimed : n_claimed + size])

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from dtcore.errors import quote
 from dtcore.model.blocks import Cells, as_floats
+from dtcore.model.nodes import Floats
 from dtserve.errors import ApiError
+from dtserve.loop import leave_loop
 
 DTYPES = {
     "BOOL": "u1",
@@ -20,15 +22,16 @@ DTYPES = {
 """How each datatype but BYTES is laid out in binary."""
 
 _LENGTH_BYTES = 4
+_MOST_TEXT_BYTES_ON_LOOP = 16_384
 
 
 class Tensor(NamedTuple):
-    """One input. Its `data` is JSON's list, flat or nested, or its share of the raw bytes."""
+    """One input. Its `data` is JSON's list, flat or nested, that as floats, or raw bytes."""
 
     name: str
     datatype: str
     shape: list[int]
-    data: list[Any] | memoryview
+    data: list[Any] | Floats | memoryview
 
     def cells(self) -> Cells:
         """The elements in row-major order.
@@ -41,12 +44,12 @@ class Tensor(NamedTuple):
             if self.datatype == "BYTES":
                 return self._texts(self.data, size)
             return self._numbers(self.data, size)
-        cells = self._flat(self.data)
+        cells = self._flat(self.data) if isinstance(self.data, list) else self.data
         if len(cells) != size:
             raise self.invalid(f"has shape {self.shape}, but {len(cells):,} elements")
         if not self.datatype.startswith("FP"):
             return cells
-        if (numbers := as_floats(cells)) is None:
+        if (numbers := as_floats(cells) if isinstance(cells, list) else cells) is None:
             raise self.invalid(f"is {self.datatype}, so its elements must be numbers or null")
         with np.errstate(over="ignore"):  # infinity is refused with its row and feature
             return _usable(numbers.astype(DTYPES[self.datatype], copy=False))
@@ -73,6 +76,8 @@ class Tensor(NamedTuple):
         return list(map(bool, raw)) if self.datatype == "BOOL" else _usable(numbers)
 
     def _texts(self, raw: memoryview, size: int) -> list[str]:
+        if len(raw) > _MOST_TEXT_BYTES_ON_LOOP:
+            leave_loop()
         texts: list[str] = []
         end = 0
         while len(texts) < size and end < len(raw):
