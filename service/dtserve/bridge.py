@@ -14,6 +14,7 @@ from typing import Any
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from dtserve.budget import Budget
+from dtserve.delivery import CHECK_ROOM
 from dtserve.errors import ApiError, is_v2
 from dtserve.loop import ROOM, NeedsRoom, WouldBlock, WouldCompute, on_loop
 from dtserve.monitoring.middleware import REFUSAL
@@ -64,8 +65,10 @@ class Bridge:
         )
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        environ = _environ(scope)
+        environ[CHECK_ROOM] = self._check_room
         try:
-            answer = await self._answer(_environ(scope), receive)
+            answer = await self._answer(environ, receive)
         finally:
             self._medium_bodies.release()
             self._large_bodies.release()
@@ -73,7 +76,8 @@ class Bridge:
             return
         start, content = answer
         if len(content) > _MEDIUM_BYTES:
-            if self._room_for_answers > 0:
+            # A prediction has passed `_check_room` and is on record, so it must go out.
+            if self._room_for_answers > 0 or scope["method"] == "POST":
                 await self._send_large(start, content, send)
                 return
             start, content = self.refuse(scope, _overloaded())
@@ -136,6 +140,10 @@ class Bridge:
         except TimeoutError:
             return False
         return True
+
+    def _check_room(self, n_bytes: int) -> None:
+        if n_bytes > _MEDIUM_BYTES and self._room_for_answers <= 0:
+            raise _overloaded()
 
     async def _send_large(self, start: Message, content: bytes, send: Send) -> None:
         self._room_for_answers -= len(content)

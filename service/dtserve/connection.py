@@ -32,6 +32,7 @@ class Connection(HttpToolsProtocol):
         self._mid_request = False
         self._deaf = False  # what still arrives is dropped
         self._linger: float | None = None  # seconds left, once the last answer has been written
+        self._idle_seconds = 0.0  # since the last answer was sent
         self._n_head_bytes = 0  # since the last head or piece of body, so trailers count too
         self._n_received = 0  # since the last tick
         self._n_sent = 0  # until the last tick
@@ -44,12 +45,10 @@ class Connection(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._abandon()
-        self._unset_keepalive_if_required()
         super().connection_lost(exc)
         self._outlet.close = self._wire.close  # a reference cycle would keep unread bodies
 
     def data_received(self, data: bytes) -> None:
-        self._unset_keepalive_if_required()
         self._n_received += len(data)
         self._n_head_bytes += len(data)
         self._mid_request = True  # even blank lines, which the parser skips, start the clock
@@ -91,6 +90,15 @@ class Connection(HttpToolsProtocol):
             self._patience = self._timeout
             super().on_message_complete()
 
+    def on_response_complete(self) -> None:
+        """As uvicorn's, but `tick` ends an idle connection, which spares a timer."""
+        self._outlet.flush()
+        self._idle_seconds = 0.0
+        if not self._wire.is_closing():
+            self.flow.resume_reading()
+            if self.pipeline:
+                self._start_asgi_task(*self.pipeline.pop())
+
     def shutdown(self) -> None:
         if not self._mid_request:
             super().shutdown()
@@ -103,6 +111,10 @@ class Connection(HttpToolsProtocol):
         self._n_sent, self._n_received = n_sent, 0
         if not (n_unsent or self._awaits_bytes()):
             self._patience = self._timeout
+            if self._active and self._active.response_complete:
+                self._idle_seconds += seconds
+                if self._idle_seconds > self.timeout_keep_alive:
+                    self._wire.close()
             return
         earned = n_moved / _SLOWEST_BYTES_PER_SECOND
         self._patience = min(self._patience + earned - seconds, self._timeout)
@@ -172,6 +184,7 @@ class Connection(HttpToolsProtocol):
 
     def _close(self) -> None:
         """Hear out a client that is still sending: a reset would take the answer from it."""
+        self._outlet.flush()
         if not self._mid_request or self._wire.is_closing():
             self._wire.close()
         elif self._linger is None:
@@ -186,13 +199,25 @@ class _Transport:
 
     def __init__(self, wire: asyncio.Transport, close: Callable[[], None]) -> None:
         self._wire = wire
+        self._head = b""
         self.n_written = 0
         self.is_closing = wire.is_closing
         self.close = close
 
     def write(self, data: bytes) -> None:
+        """An answer's head waits for its body. Sending it apart adds a tenth to a prediction."""
         self.n_written += len(data)
-        self._wire.write(data)
+        if self._head:
+            self._wire.writelines((self._head, data))
+            self._head = b""
+        elif data[:10] == b"HTTP/1.1 2":
+            self._head = data
+        else:
+            self._wire.write(data)
+
+    def flush(self) -> None:
+        if self._head:
+            self.write(b"")
 
 
 def _not_http() -> ApiError:

@@ -55,7 +55,9 @@ class _Server(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Bridge:
         """Runs in each new worker, which therefore starts from what is live now."""
-        return Bridge(create_app(self.settings, self._folder), self.settings)
+        app = create_app(self.settings, self._folder)
+        app.app_context().push()  # for all requests on the loop to share, as none uses `flask.g`
+        return Bridge(app, self.settings)
 
 
 @click.command(params=flags(), context_settings={"help_option_names": ["-h", "--help"]})

@@ -10,6 +10,7 @@ from gunicorn.http.errors import ParseException
 
 from dtserve import long_json
 from dtserve.errors import ApiError
+from dtserve.unpacking import unpacked
 
 _LONGEST_ID = 256
 _NOT_FINITE = ("NaN", "nan", "Infinity", "-Infinity", "inf", "-inf")
@@ -27,6 +28,8 @@ def parse_json(text: bytes) -> Any:
         cause = error.msg
         if "infinity" in cause or error.doc.startswith(_NOT_FINITE, error.pos):
             cause = "numbers must be finite. Send null for a missing value"
+        elif "UTF-8" in cause:
+            cause = "it must be in UTF-8"
         raise ApiError(
             "invalid_json",
             f"The body is not JSON (line {error.lineno}, column {error.colno}): {cause}.",
@@ -34,7 +37,7 @@ def parse_json(text: bytes) -> Any:
 
 
 def read_body(environ: WSGIEnvironment, limit: int) -> bytes:
-    """The whole body. Werkzeug's own limit would cut a chunked one short without a word."""
+    """The whole body, unpacked. Werkzeug's own limit would cut a chunked one short without a word."""
     stated = environ.get("CONTENT_LENGTH")
     # Without a stated length, one byte more than is allowed shows whether there is too much.
     size = int(stated) if stated else limit + 1 if environ.get("wsgi.input_terminated") else 0
@@ -49,7 +52,7 @@ def read_body(environ: WSGIEnvironment, limit: int) -> bytes:
         )
     if stated and len(body) < size:
         raise ApiError("bad_request", "The body is shorter than its Content-Length.")
-    return body
+    return unpacked(body, environ, limit) if "HTTP_CONTENT_ENCODING" in environ else body
 
 
 def request_id(environ: WSGIEnvironment, in_body: str | None = None) -> str:

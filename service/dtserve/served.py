@@ -77,7 +77,7 @@ class Served:
         tree = self.tree
         if not tree.classes:
             return tree.stats.value[:, 0]
-        return np.array(tree.classes, object)[self.node_classes]
+        return np.array(tree.classes, object).take(self.node_classes)
 
     @cached_property
     def node_classes(self) -> NDArray[Any]:

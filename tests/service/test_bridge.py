@@ -76,3 +76,11 @@ def test_a_packed_body_waits_its_turn_among_bodies_of_its_unpacked_size(store, t
     asyncio.run(many())
     assert [sent.get_nowait().get("status") for _ in range(32)] == [200, None] * 16
     assert len(threads) == 1
+
+
+def test_any_route_takes_a_packed_body(client):
+    body = json.dumps({"features": ROW}).encode()
+    packed = client.post("/predict", data=gzip.compress(body), headers={"Content-Encoding": "gzip"})
+    assert packed.json["path"] == client.post("/predict", data=body).json["path"]
+    unannounced = client.post("/predict", data=gzip.compress(body))
+    assert "it must be in UTF-8" in unannounced.json["error"]["message"]

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import socket
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPResponse
@@ -181,3 +182,14 @@ def test_a_full_budget_lets_only_its_oldest_holder_go_on():
         return "".join(steps)
 
     assert asyncio.run(run()).startswith("abaa")
+
+
+def test_an_answer_without_a_body_is_sent_and_an_idle_connection_ends(folder):
+    script = "from dtserve import launcher; launcher._KEEP_ALIVE_SECONDS = 1; launcher.main()"
+    command = [sys.executable, "-c", script, "--port", "0", "--workers", "1"]
+    with serve(folder, command=command) as server, server.connect() as client:
+        client.sendall(LIVE.replace(b"GET", b"HEAD") + b"\r\n")
+        assert client.recv(1000).startswith(b"HTTP/1.1 200")
+        client.sendall(LIVE + b"\r\n")
+        assert client.recv(1000).endswith(b"}")
+        assert client.recv(1) == b""

@@ -36,7 +36,8 @@ def monitored(
         if code or route != "/metrics":  # reading the page leaves it as it is
             metrics.request(route, status, code, seconds)
         if code or log_requests:
-            level = logging.ERROR if status >= 500 else logging.WARNING if code else logging.INFO
+            failed = status >= 500 and not route.endswith("/ready")  # as in every restart
+            level = logging.ERROR if failed else logging.WARNING if code else logging.INFO
             # An error's message is left out, because it may quote a feature's value.
             fields = {"route": route, "status": status, "ms": round(seconds * 1000, 3)}
             fields |= {"code": code} if code else {}

@@ -1,7 +1,6 @@
 """From the bytes of a request for inference to its checked parts."""
 
 import re
-import zlib
 from io import BytesIO
 from typing import Any, NamedTuple
 from wsgiref.types import WSGIEnvironment
@@ -9,13 +8,11 @@ from wsgiref.types import WSGIEnvironment
 from dtcore.errors import quote
 from dtcore.model.nodes import Floats
 from dtserve.errors import ApiError
-from dtserve.loop import ROOM, NeedsRoom, leave_loop
 from dtserve.messages import read_body
 from dtserve.v2.numbers import parse_request
 from dtserve.v2.schema import check_request
 from dtserve.v2.tensors import Tensor
 
-_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 # All up to an N outside a string, and from there to the next string. Nothing is read twice.
 _UP_TO_NAN = re.compile(rb'((?:"(?:[^"\\]++|\\.)*+"?|[^"N]++){0,4096}+)([^"]*+)', re.DOTALL)
 
@@ -31,8 +28,8 @@ class Inference(NamedTuple):
 
 
 def read_inference(environ: WSGIEnvironment, limit: int) -> Inference:
-    """Read the body, whatever its Content-Type says. The limit also holds once it is unpacked."""
-    body = _unpacked(read_body(environ, limit), environ, limit)
+    """Read the body, whatever its Content-Type says."""
+    body = read_body(environ, limit)
     n_json = _json_length(environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH"), len(body))
     sent, arrays = parse_request(_nan_as_null(body[:n_json]))
     check_request(sent)
@@ -44,31 +41,6 @@ def read_inference(environ: WSGIEnvironment, limit: int) -> Inference:
         parameters.get("unseen", "reject"),
         parameters.get("key"),
     )
-
-
-def _unpacked(body: bytes, environ: WSGIEnvironment, limit: int) -> bytes:
-    encoding = environ.get("HTTP_CONTENT_ENCODING", "")
-    if encoding.lower() in ("", "identity"):
-        return body
-    if encoding.lower() not in ("gzip", "deflate"):
-        raise _bad(f"Content-Encoding must be gzip or deflate, not {quote(encoding)}.")
-    leave_loop()  # its size says nothing of the work
-    unpacker, room = zlib.decompressobj(_GZIP_OR_ZLIB), environ.get(ROOM) or limit
-    try:
-        body = unpacker.decompress(body, min(room, limit) + 1)
-    except zlib.error:
-        raise _bad(f"The body is not valid {encoding}.") from None
-    if len(body) > limit:
-        raise ApiError(
-            "body_too_large",
-            f"The body unpacks to more than {limit:,} bytes. "
-            "Send fewer rows, or raise --max-body-bytes.",
-        )
-    if len(body) > room:
-        raise NeedsRoom
-    if not unpacker.eof or unpacker.unused_data:
-        raise _bad(f"The body must be one whole {encoding} stream.")
-    return body
 
 
 def _json_length(header: str | None, n_bytes: int) -> int:

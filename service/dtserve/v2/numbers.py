@@ -22,7 +22,8 @@ def parse_request(text: bytes) -> tuple[Any, dict[int, Floats]]:
     """The JSON, and by input the long, flat float data, which is left empty in the JSON."""
     arrays: list[Floats] = []
     spans: list[slice] = []
-    rest, copied, end = [], 0, 0
+    rest: list[bytes] = []
+    copied = end = 0
     while (found := _LONG_DATA.search(text, end)) and (end := text.find(b"]", found.end())) > 0:
         if (numbers := _numbers(text, found.end(), end)) is not None:
             rest += text[copied : found.end()], b'"%b",%d' % (_MARK.encode(), len(arrays))
@@ -54,7 +55,7 @@ def _numbers(text: bytes, start: int, end: int) -> Floats | None:
         while start <= end:
             comma = text.find(b",", start + _PIECE_BYTES, end)
             stop = end if comma < 0 else comma
-            pieces.append(_piece(parser, b"[%b]" % memoryview(text)[start:stop]))
+            pieces.append(_piece(parser, b"[%b]" % text[start:stop]))
             start = stop + 1
         if all(map(len, pieces)):  # an empty one comes of a stray comma
             return np.concatenate(pieces)

@@ -43,7 +43,8 @@ def test_broken_oversized_and_stalled_requests(store, tmp_path):
 def test_an_answer_that_finds_no_room(tmp_path):
     Store(tmp_path).publish(trees.chain(100), "m")
     body = json.dumps({"instances": [{"x": 100}] * 2000})  # 18 MB of paths
-    with serve(tmp_path, "--max-answer-bytes", "20000000") as server:
+    log = tmp_path / ".decisions"
+    with serve(tmp_path, "--max-answer-bytes", "20000000", "--decision-log", str(log)) as server:
         unread = [server.line(), server.line()]
         for line in unread:
             line.request("POST", "/predict", body)
@@ -51,6 +52,8 @@ def test_an_answer_that_finds_no_room(tmp_path):
         response = server.post("/predict", data=body)
         assert (response.status_code, response.headers["Retry-After"]) == (429, "1")
         assert values(server, "errors_total", "code") == {"overloaded": 1}
+        assert values(server, "predictions_total", "role") == {"live": 4000}
+        assert sum(file.read_text().count("\n") for file in log.iterdir()) == 4000
         wait_for(lambda: '"overloaded"' in server.log())
         for line in unread:
             line.close()

@@ -73,3 +73,14 @@ def test_an_id_that_is_no_plain_header_is_not_echoed(client, sent):
     response = client.post("/predict", json={"features": ROW}, headers={"X-Request-ID": sent})
     assert response.status_code == 200
     assert "X-Request-ID" not in response.headers
+
+
+def test_a_probe_that_says_no_is_not_logged_as_a_failure(start, caplog):
+    client = start()
+    assert (
+        client.get("/health/ready").status_code
+        == client.post("/predict", json={"features": {}}).status_code
+        == 503
+    )
+    refusals = [record.levelname for record in caplog.records if record.message == "Refused"]
+    assert refusals == ["WARNING", "ERROR"]
