@@ -37,7 +37,7 @@ def parse_json(text: bytes) -> Any:
 
 
 def read_body(environ: WSGIEnvironment, limit: int) -> bytes:
-    """The whole body, unpacked. Werkzeug's own limit would cut a chunked one short without a word."""
+    """The whole body, unpacked. Werkzeug's limit would cut a chunked one short in silence."""
     stated = environ.get("CONTENT_LENGTH")
     # Without a stated length, one byte more than is allowed shows whether there is too much.
     size = int(stated) if stated else limit + 1 if environ.get("wsgi.input_terminated") else 0
