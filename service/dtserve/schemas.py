@@ -70,6 +70,15 @@ def load_query(body: Any) -> Query:
     return Query(**body)
 
 
+def model_named(in_url: str | None, query: Query) -> str | None:
+    """The model that a request asks for. The URL and the body must not disagree."""
+    if in_url is not None and query.model not in (None, in_url):
+        raise _invalid(
+            f"The URL names model {quote(in_url)}, but the body names {quote(query.model)}."
+        )
+    return in_url or query.model
+
+
 def _validate(body: Mapping[str, Any]) -> None:
     if not body.keys() <= _KEYS:
         raise _unknown_keys(body)

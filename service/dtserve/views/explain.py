@@ -8,14 +8,14 @@ from flask import Blueprint, Response, request
 
 from dtcore.errors import OptionError, quote, suggest
 from dtcore.explain import Explainer
+from dtserve.delivery import deliver
 from dtserve.errors import ApiError
-from dtserve.lean import JsonResponse
 from dtserve.loop import leave_loop
 from dtserve.messages import read_json, request_id
 from dtserve.observers import Answered, Observer
 from dtserve.prediction import predict
 from dtserve.registry import Registry
-from dtserve.schemas import Query, load_query
+from dtserve.schemas import Query, load_query, model_named
 from dtserve.served import Served
 from dtserve.settings import Settings
 
@@ -33,12 +33,7 @@ def blueprint(registry: Registry, settings: Settings, observers: Sequence[Observ
     def answer(name: str | None = None) -> Response:
         environ = request.environ
         query, wishes = _load(read_json(environ, settings.max_body_bytes))
-        if name is not None and query.model not in (None, name):
-            raise ApiError(
-                "invalid_request",
-                f"The URL names model {quote(name)}, but the body names {quote(query.model)}.",
-            )
-        served, role = registry.pick(name or query.model, query.version, query.key)
+        served, role = registry.pick(model_named(name, query), query.version, query.key)
         leave_loop(computing=served.tree.n_nodes > _MOST_QUICK_NODES)
         answered = Answered(served, request_id(environ), query, [query.features], role)
         [part] = predict(answered)
@@ -49,10 +44,8 @@ def blueprint(registry: Registry, settings: Settings, observers: Sequence[Observ
             explanation = explainers[served].explain(answered.alone[0], **wishes)
         except OptionError as error:
             raise ApiError("invalid_request", str(error), **used) from None
-        response = JsonResponse({"id": answered.request_id} | used | part.alone[0] | explanation)
-        for observe in observers:
-            observe(answered)
-        return response
+        content = {"id": answered.request_id} | used | part.alone[0] | explanation
+        return deliver(environ, content, answered, observers)
 
     return routes
 

@@ -6,15 +6,13 @@ from io import BytesIO
 import orjson
 from flask import Blueprint, Response, request
 
-from dtcore.errors import quote
 from dtcore.model.answers import Json
-from dtserve.errors import ApiError
-from dtserve.lean import JsonResponse
+from dtserve.delivery import deliver
 from dtserve.messages import read_json, request_id
 from dtserve.observers import Answered, Observer
 from dtserve.prediction import check_answer_size, check_row_count, predict
 from dtserve.registry import Registry
-from dtserve.schemas import load_query
+from dtserve.schemas import load_query, model_named
 from dtserve.settings import Settings
 
 
@@ -26,24 +24,16 @@ def blueprint(registry: Registry, settings: Settings, observers: Sequence[Observ
     def answer(name: str | None = None) -> Response:
         environ = request.environ
         query = load_query(read_json(environ, settings.max_body_bytes))
-        if name is not None and query.model not in (None, name):
-            raise ApiError(
-                "invalid_request",
-                f"The URL names model {quote(name)}, but the body names {quote(query.model)}.",
-            )
-        served, role = registry.pick(name or query.model, query.version, query.key)
+        served, role = registry.pick(model_named(name, query), query.version, query.key)
         rows = [query.features] if query.instances is None else query.instances
         answered = Answered(served, request_id(environ), query, rows, role)
         head = {"id": answered.request_id, "model": served.name, "version": served.version}
         if query.instances is None:
             [part] = predict(answered)
-            response = JsonResponse(head | part.alone[0])
-        else:
-            check_row_count(len(rows), settings.max_rows)
-            response = JsonResponse(_batch(head, answered, settings.max_answer_bytes))
-        for observe in observers:
-            observe(answered)
-        return response
+            return deliver(environ, head | part.alone[0], answered, observers)
+        check_row_count(len(rows), settings.max_rows)
+        content = _batch(head, answered, settings.max_answer_bytes)
+        return deliver(environ, content, answered, observers)
 
     return routes
 

@@ -8,6 +8,7 @@ from flask import Blueprint, Response, request
 
 from dtcore.errors import quote
 from dtcore.model.answers import Json
+from dtserve.delivery import deliver
 from dtserve.errors import ApiError
 from dtserve.lean import JsonResponse
 from dtserve.loop import leave_loop
@@ -82,10 +83,7 @@ def blueprint(registry: Registry, settings: Settings, observers: Sequence[Observ
         }
         if warnings := warnings + answered.warnings():
             answer["parameters"] = {"warnings": " ".join(warnings)}
-        response = JsonResponse(answer)
-        for observe in observers:
-            observe(answered)
-        return response
+        return deliver(environ, answer, answered, observers)
 
     return routes
 
