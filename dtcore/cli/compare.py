@@ -14,7 +14,7 @@ from dtcore.store import Store, resolve
 
 _HEADINGS = {
     "differences": "Differences that may break today's callers:",
-    "harmless_differences": "Differences that break no caller:",
+    "harmless_differences": "Differences that do not stop a promotion:",
 }
 
 

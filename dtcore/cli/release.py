@@ -70,6 +70,8 @@ def _say_change(change: Change, as_json: bool) -> None:
         say(f"{change.model}: version {change.live} {_outcome(change)}")
     if change.differences:
         note("\n  ".join(["This may break today's callers:", *change.differences]))
+    for warning in change.warnings:
+        note(warning)
 
 
 def _outcome(change: Change) -> str:

@@ -62,7 +62,10 @@ def train(
         options = replace(options, folds=default_folds(table.n_rows))
     with attended():
         tree = fit(table, options)
-    version = opened.publish(tree, name, promote=promote)
+    version = opened.publish(tree, name)
+    if promote:
+        for warning in opened.promote_published(name, version).warnings:
+            note(warning)
     live, file = opened.live(name), opened.file(name, version)
 
     if as_json:

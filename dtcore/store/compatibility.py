@@ -21,7 +21,7 @@ def differences(old: Tree, new: Tree) -> list[str]:
 
 
 def harmless_differences(old: Tree, new: Tree) -> list[str]:
-    """A sentence for each change in the features that breaks no caller."""
+    """A sentence for each change in the features that breaks no caller who names them."""
     found = []
     for feature, later in _paired(old, new):
         subject = f"Feature {quote(feature.name)}"
@@ -29,7 +29,19 @@ def harmless_differences(old: Tree, new: Tree) -> list[str]:
             found.append(f"{subject} is no longer needed.")
         elif later.kind == feature.kind and (gained := _unknown_to(feature, later.categories)):
             found.append(f"{subject} now has {gained} among its categories.")
-    return found
+    return found + cautions(old, new)
+
+
+def cautions(old: Tree, new: Tree) -> list[str]:
+    """What would give some callers other answers without an error, yet stops no promotion."""
+    kept = [earlier.name for _, earlier in _paired(new, old) if earlier]
+    if kept == [feature.name for feature, later in _paired(old, new) if later]:
+        return []
+    return [
+        f"The features come in another order: {_listed([f.name for f in new.features])}. Once this "
+        "version is live, /v2 reads a [rows, features] tensor in that order, so callers who send "
+        "one must follow it, or send a named tensor for each feature."
+    ]
 
 
 def _paired(ours: Tree, theirs: Tree) -> list[tuple[Feature, Feature | None]]:

@@ -17,7 +17,7 @@ from dtcore.model import format
 from dtcore.model.tree import Tree
 from dtcore.store import pointer, policy
 from dtcore.store.backend import Backend, RemoteBackend
-from dtcore.store.compatibility import differences
+from dtcore.store.compatibility import cautions, differences
 from dtcore.store.errors import BrokenPointerError, NotFoundError, RefusedError, StoreError
 from dtcore.store.locations import backend_at
 from dtcore.store.mirror import Mirror
@@ -41,6 +41,7 @@ class Change:
         differences: What may break for the callers of that version.
         candidate: What is on trial now.
         ended: What was on trial until then, if it no longer is.
+        warnings: What else those callers may have to change, although it stops no promotion.
     """
 
     model: str
@@ -49,6 +50,7 @@ class Change:
     differences: list[str] = field(default_factory=list)
     candidate: Candidate | None = None
     ended: Candidate | None = None
+    warnings: list[str] = field(default_factory=list)
 
 
 class Store(StoreReader):
@@ -98,12 +100,16 @@ class Store(StoreReader):
             self._commit(name, None, first)  # if this loses, another trainer has made one
         self._tell()
         if promote:
-            try:
-                self.promote(name, number)
-            except RefusedError as error:
-                message = f"Version {number} is stored, but is not live. {error}"
-                raise RefusedError(message, error.differences) from None
+            self.promote_published(name, number)
         return number
+
+    def promote_published(self, name: str, version: int) -> Change:
+        """`promote` for a version that was stored just now, which a refusal then points out."""
+        try:
+            return self.promote(name, version)
+        except RefusedError as error:
+            message = f"Version {version} is stored, but is not live. {error}"
+            raise RefusedError(message, error.differences) from None
 
     def promote(
         self,
@@ -151,7 +157,7 @@ class Store(StoreReader):
                 # No file need load for this: a bad canary must stop whatever else is broken.
                 event = Event(datetime.now(UTC), "rollback", current.live, released)
                 if self._commit(name, old, new := current.rolled_back(event)):
-                    return _change(name, current, new, [])
+                    return _change(name, current, new, [], [])
                 continue
             try:
                 target = self.fetch(state, current.rollback_target)
@@ -160,9 +166,9 @@ class Store(StoreReader):
                     f"Cannot roll back to version {current.rollback_target}. {error}\n"
                     f"Choose another with: dtcore promote {name} VERSION"
                 ) from None
-            found = self._differences(state, target)
+            found, warnings = self._differences(state, target)
             if self._commit(name, old, new := current.rolled_back(_event("rollback", target))):
-                return _change(name, current, new, found)
+                return _change(name, current, new, found, warnings)
 
     def _try_promote(
         self,
@@ -174,7 +180,7 @@ class Store(StoreReader):
     ) -> Change | None:
         """None if another writer came first."""
         target = self._releasable(state, version)
-        found = self._differences(state, target)
+        found, warnings = self._differences(state, target)
         if found and not force:
             listed = "".join(f"\n  {difference}" for difference in found)
             raise RefusedError(
@@ -197,7 +203,7 @@ class Store(StoreReader):
         elif not candidate and (current.live != version or current.candidate):
             new = current.promoted(_event("promote", target))
         done = new is state.pointer or self._commit(state.name, old, new)
-        return _change(state.name, current, new, found) if done else None
+        return _change(state.name, current, new, found, warnings) if done else None
 
     def _try_repair(self, name: str, version: int) -> Change | None:
         """Start a new history. Nothing says what was live, so there is nowhere to roll back to."""
@@ -228,13 +234,15 @@ class Store(StoreReader):
         except ModelError as error:
             raise RefusedError(f"Version {version} cannot go live. {error}") from None
 
-    def _differences(self, state: State, target: Version) -> list[str]:
-        """Against the version that callers get today, as far as one loads."""
+    def _differences(self, state: State, target: Version) -> tuple[list[str], list[str]]:
+        """Breaking changes and cautions, against what callers get today, as far as it loads."""
         choices = policy.start_choices(state)
         if choices[:1] == (target.number,):
-            return []
+            return [], []
         served, _ = self.first_that_loads(state, choices)
-        return differences(served.tree, target.tree) if served else []
+        if served is None:
+            return [], []
+        return differences(served.tree, target.tree), cautions(served.tree, target.tree)
 
     def _created(self, state: State) -> datetime:
         now = datetime.now(UTC)
@@ -269,10 +277,10 @@ def _event(action: str, version: Version, percent: float = 0) -> Event:
     return Event(datetime.now(UTC), action, version.number, version.sha256, percent or None)
 
 
-def _change(name: str, old: Pointer, new: Pointer, found: list[str]) -> Change:
+def _change(name: str, old: Pointer, new: Pointer, found: list[str], warnings: list[str]) -> Change:
     goes_on = old.candidate and new.candidate and old.candidate.version == new.candidate.version
     ended = None if goes_on else old.candidate
-    return Change(name, new.live, old.live, found, new.candidate, ended)
+    return Change(name, new.live, old.live, found, new.candidate, ended, warnings)
 
 
 def _candidate(version: int, canary: float | None, shadow: bool) -> Candidate | None:

@@ -23,7 +23,7 @@ def test_promote_and_roll_back(run):
     assert run("promote loans 2").stdout == "loans: version 2 stays live.\n"
     assert "A rollback goes to version 1." in run("versions loans").stdout
     change = json.loads(run("rollback loans --json").stdout)
-    no_trial = {"candidate": None, "ended": None}
+    no_trial = {"candidate": None, "ended": None, "warnings": []}
     assert change == {"model": "loans", "live": 1, "was": 2, "differences": []} | no_trial
 
 
@@ -51,6 +51,23 @@ def test_differences_are_shown_whether_or_not_they_stop_the_change(run):
         result = run(line)
         assert result.exit_code == code
         assert difference in result.stderr
+
+
+def test_another_order_of_features_is_told_but_not_refused(run, tmp_path):
+    rows = [(number % 7, number, number > 20) for number in range(40)]
+    for name, order in ("ab", (0, 1, 2)), ("ba", (1, 0, 2)):
+        lines = (",".join(str(row[i]) for i in order) for row in [("a", "b", "y"), *rows])
+        (tmp_path / f"{name}.csv").write_text("\n".join(lines))
+    train = "--target y --name m --algorithm id3 --numeric a,b --folds 0 --promote"
+    assert "order" not in run(f"train {tmp_path}/ab.csv {train}").stderr
+    for line, order in [
+        (f"train {tmp_path}/ba.csv {train}", "'b', 'a'"),
+        ("rollback m", "'a', 'b'"),
+        ("promote m 2", "'b', 'a'"),
+    ]:
+        result = run(line)
+        assert result.exit_code == 0
+        assert f"The features come in another order: {order}." in result.stderr
 
 
 def test_versions(run):

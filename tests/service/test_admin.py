@@ -49,7 +49,7 @@ def test_upload_promote_and_roll_back(client, store):
     assert stored.json == state | {"version": 2, "live": 1}
     assert client.post("/predict", json=ROW).json["prediction"] == "no"
 
-    state["differences"] = []
+    state |= {"differences": [], "warnings": []}
     assert promote(client, version=2).json == state | {"live": 2, "was": 1}
     assert client.post("/predict", json=ROW).json["prediction"] == "yes"
     assert rollback(client).json == state | {"live": 1, "was": 2}

@@ -230,6 +230,7 @@ class Drift(Body):
 class Change(Release):
     was = _always(fields.Integer, null=True, about="The version that was live until now.")
     differences = _always(fields.List, fields.String, about="What may break for its callers.")
+    warnings = _always(fields.List, fields.String, about="What else they may have to change.")
 
 
 class Upload(Release):

@@ -29,10 +29,10 @@ export function showRelease({ name, live, candidate }, version, onChange) {
     clearOutcome();
     try {
       const path = modelPath(name, route);
-      const { live, was, differences } = await callWith(token, method, path, body);
+      const { live, was, differences, warnings } = await callWith(token, method, path, body);
       await onChange(live);
       const message = live === was ? `Version ${live} stays live.` : `Version ${live} is now live.`;
-      report("done", message, differences);
+      report("done", message, [...differences, ...warnings]);
     } catch (error) {
       const differences = error.details.map(({ message }) => message);
       if (insist && error.code === "refused" && differences.length) {

@@ -98,7 +98,7 @@ def blueprint(store: Store, registry: Registry, tokens: Tokens, settings: Settin
         else:
             _log.info("%s %s from version %s to %d", action, change.model, change.was, change.live)
         outcome = {"live": change.live, "was": change.was, "differences": change.differences}
-        return JsonResponse(state(change.model) | outcome)
+        return JsonResponse(state(change.model) | outcome | {"warnings": change.warnings})
 
     @routes.put("/models/<name>/live")
     @admitted()
