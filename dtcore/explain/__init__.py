@@ -9,7 +9,7 @@ from dtcore.explain.counterfactuals import Counterfactuals
 from dtcore.explain.goal import read_goal
 from dtcore.explain.layout import lay_out
 from dtcore.explain.reasons import reasons
-from dtcore.model.answers import Answerer, Json, _as_json, decide
+from dtcore.model.answers import Answerer, Json, json_value, own_answer, read_row
 from dtcore.model.rows import Row, RowReader
 from dtcore.model.tree import Tree
 
@@ -21,10 +21,10 @@ class Explainer:
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self.reader, self._answerer = RowReader(tree), Answerer(tree)
+        self.reader, self.answerer = RowReader(tree), Answerer(tree)
         layout = lay_out(tree.nodes)
         self._shapley = Shapley(tree, layout)
-        self._counterfactuals = Counterfactuals(tree, layout, self.reader, self._answerer)
+        self._counterfactuals = Counterfactuals(tree, layout, self.reader, self.answerer)
 
     def explain(self, row: Row, desired: object = None, fixed: object = None) -> Json:
         """What an explanation adds to the answer for a row that has no problems.
@@ -32,7 +32,7 @@ class Explainer:
         Raises:
             OptionError: `desired` or `fixed` does not suit the tree.
         """
-        tree, answer = self._tree, self._answerer.answer(row)
+        tree, answer = self._tree, self.answerer.answer(row)
         column = tree.classes.index(answer["prediction"]) if tree.classes else 0
         goal = read_goal(tree, column, desired, fixed)
         baseline, credit = self._shapley.values(row.values, column)
@@ -51,12 +51,13 @@ def explain(
     tree: Tree, row: Mapping[str, Any], *, desired: object, fixed: object, unseen: str
 ) -> Json:
     """One row's answer and explanation as the service gives them. The row is as for `decide`."""
-    answer, explainer = decide(tree, row, unseen=unseen), _prepare(tree)
-    sent = {str(name): _as_json(cell) for name, cell in row.items()}
+    explainer = _prepare(tree)
+    read = read_row(explainer.reader, row, unseen)
     if isinstance(desired, Mapping):
-        desired = {key: _as_json(bound) for key, bound in desired.items()}
-    read = explainer.reader.read(sent, reject_unseen=False)
-    return answer | explainer.explain(read, _as_json(desired), fixed)
+        desired = {key: json_value(bound) for key, bound in desired.items()}
+    return own_answer(explainer.answerer, read) | explainer.explain(
+        read, json_value(desired), fixed
+    )
 
 
 _prepare = lru_cache(maxsize=4)(Explainer)

@@ -68,6 +68,7 @@ class Counterfactuals:
     def find(self, row: Row, goal: Goal) -> tuple[list[Json], bool]:
         """The best few, and whether the search kept within its limit."""
         classes, found, tried = self._tree.classes, list[Json](), set()
+        offered: list[tuple[Changes, float]] = []
         # A blended row may visit every node, each time that it is checked.
         most_tried = min(_MOST_TRIED, _MOST_WORK // self._tree.n_nodes + 1)
         try:
@@ -77,8 +78,12 @@ class Counterfactuals:
                 tried.add(key)
                 new = self._walk(row, route.changes)
                 outcome = classes.index(new["prediction"]) if classes else new["prediction"]
-                if goal.met_by(outcome) and not any(self._adds_to(old, new) for old in found):
+                rivals = (changes for changes, end in offered if end == outcome or not classes)
+                if goal.met_by(outcome) and not any(
+                    self._adds_to(changes, route.changes, row.values) for changes in rivals
+                ):
                     found.append(new)
+                    offered.append((route.changes, outcome))
                     if len(found) == MOST_COUNTERFACTUALS or not route.changes:
                         break
                 if len(tried) >= (_MOST_TRIED_FOR_MORE if found else most_tried):
@@ -87,10 +92,13 @@ class Counterfactuals:
             return found, False
         return found, True
 
-    def _adds_to(self, old: Json, new: Json) -> bool:
-        """Whether `new` asks for all that `old` does, and more, to the same end."""
-        same_end = not self._tree.classes or old["prediction"] == new["prediction"]
-        return bool(same_end and old["changes"].items() <= new["changes"].items())
+    def _adds_to(self, old: Changes, new: Changes, row: list[float]) -> bool:
+        """Whether `new` makes each change of `old`, or goes further in its direction."""
+        return old.keys() <= new.keys() and all(
+            value == new[f]
+            or (not self._tree.features[f].nominal and (row[f] < value) == (value < new[f]))
+            for f, value in old.items()
+        )
 
     def _walk(self, row: Row, changes: Changes) -> Json:
         """The answer to the changed row, read and walked just as if a caller had sent it."""

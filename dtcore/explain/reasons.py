@@ -16,7 +16,8 @@ _MOST_LISTED = 6
 _NUMBER_WORDS = {">": "above", "<=": "at most"}
 _DATE_WORDS = {">": "after", "<=": "no later than"}
 _FALLBACKS = {
-    "learned": "it went the way of the missing values in training",
+    # An imported tree has such a side even where training had no missing value.
+    "learned": "it went the way that the tree sends missing values",
     "majority": "it went the way of most training rows",
     "blend": "every branch counted, by its share of the training rows",
     "parent": "the path ended there, with the answer for all rows that came so far",

@@ -4,7 +4,7 @@ from dtcore.model.answers import Json
 from dtcore.model.features import label_text
 
 _WITHOUT_VALUE = {
-    "learned": "as missing values did in training",
+    "learned": "as the tree sends missing values",
     "majority": "with the majority",
     "blend": "the heaviest of the blended branches",
 }

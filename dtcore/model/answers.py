@@ -193,16 +193,18 @@ def _outcome(tree: Tree, leaf: int, value: Floats, std: float) -> Json:
 
 
 def decide(tree: Tree, row: Mapping[str, Any], *, unseen: str = "missing") -> Json:
-    """One row's answer as the service gives it, in plain JSON types.
+    """One row's answer as the service gives it, in plain JSON types."""
+    reader, answerer = _prepare(tree)
+    return own_answer(answerer, read_row(reader, row, unseen))
 
-    The row may also hold NumPy scalars and dates, and NaN is missing, as in a data frame.
-    """
+
+def read_row(reader: RowReader, row: Mapping[str, Any], unseen: str) -> Row:
+    """A row from Python, which has no problems, or else a DataError that lists them."""
     if unseen not in UNSEEN:
         raise OptionError(f"unseen must be 'reject' or 'missing', not {quote(unseen)}.")
     sent: object = row
     if hasattr(row, "items"):  # a pandas Series is no Mapping
-        sent = {str(name): _as_json(cell) for name, cell in row.items()}
-    reader, answerer = _prepare(tree)
+        sent = {str(name): json_value(cell) for name, cell in row.items()}
     read = reader.read(sent, reject_unseen=unseen == "reject")
     if read.problems:
         lines = [
@@ -211,8 +213,13 @@ def decide(tree: Tree, row: Mapping[str, Any], *, unseen: str = "missing") -> Js
             for problem in read.problems[:_MOST_PROBLEMS]
         ]
         raise DataError("\n".join(lines + read.warnings))
-    answer = deepcopy(answerer.answer(read))
-    return answer | {"warnings": read.warnings} if read.warnings else answer
+    return read
+
+
+def own_answer(answerer: Answerer, row: Row) -> Json:
+    """A row's answer and warnings, in a copy that the caller may change."""
+    answer = deepcopy(answerer.answer(row))
+    return answer | {"warnings": row.warnings} if row.warnings else answer
 
 
 @lru_cache(maxsize=4)
@@ -220,7 +227,8 @@ def _prepare(tree: Tree) -> tuple[RowReader, Answerer]:
     return RowReader(tree), Answerer(tree)
 
 
-def _as_json(cell: Any) -> Any:
+def json_value(cell: Any) -> Any:
+    """A NumPy scalar, decimal or date as JSON would hold it. NaN is missing, as in a data frame."""
     if isinstance(cell, np.datetime64):
         cell = cell.astype("datetime64[us]")  # in finer units, `item` gives an integer
     if isinstance(cell, np.generic):

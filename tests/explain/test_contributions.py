@@ -93,7 +93,7 @@ def test_a_path_through_hundreds_of_features_is_still_exact():
 def test_a_very_deep_tree():
     answer = Model(trees.chain(3000)).explain({"x": 2990}, desired={"min": 2999})
     assert answer["baseline"] + answer["contributions"]["x"] == pytest.approx(2990, abs=1e-8)
-    assert [one["changes"] for one in answer["counterfactuals"]] == [{"x": 2999}, {"x": 3000}]
+    assert [one["changes"] for one in answer["counterfactuals"]] == [{"x": 2999}]
 
 
 def test_a_lone_leaf():

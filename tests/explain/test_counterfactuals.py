@@ -139,6 +139,12 @@ def test_the_smaller_change_comes_first():
     assert changes(tree, {"a": 89, "b": 10}) == [{"a": 91}, {"b": 20.1}]
 
 
+def test_going_further_the_same_way_is_no_second_counterfactual():
+    root = split("x", 10.5, YES, split("x", 61.5, NO, split("x", 62.5, YES, YES)))
+    tree = build(root, [numeric("x", whole=True)], TARGET)
+    assert changes(tree, {"x": 50}) == [{"x": 62}, {"x": 10}]
+
+
 def test_a_surrogate_can_change_where_the_value_is_missing():
     row = {"income": None, "age": 40, "housing": "own"}
     assert changes(trees.loans(), row, fixed=["housing"]) == [{"age": 25}]

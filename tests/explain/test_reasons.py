@@ -55,7 +55,7 @@ def texts(model, row):
             split("x", 5.0, NO, YES, learned=True),
             numeric("x"),
             None,
-            "x is missing, so it went the way of the missing values in training.",
+            "x is missing, so it went the way that the tree sends missing values.",
         ),
         (
             split("x", 5.0, NO, YES, fallback=BLEND),

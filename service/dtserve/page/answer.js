@@ -6,7 +6,7 @@ import { counted, number, percent, requirement, shown } from "./words.js";
 
 const MOST_BARS = 8;
 const WHY = {
-  learned: "the side that missing values took in training",
+  learned: "the side that the tree sends missing values to",
   majority: "the side that most rows took",
   blend: "the heaviest of the blended branches",
   parent: "no branch takes it, so this node answers",

@@ -5,6 +5,7 @@ import re
 from flask import Blueprint, Response, request
 
 from dtcore.errors import quote
+from dtcore.explain.example import example
 from dtcore.model import format
 from dtcore.model.answers import Json
 from dtcore.model.tree import Tree
@@ -93,8 +94,5 @@ def _about(tree: Tree) -> Json:
         "scores": tree.provenance.scores,
         "importances": tree.importances,
         "features": [feature.summary() for feature in tree.features],
-        "example": {
-            feature.name: None if feature.typical is None else feature.decode(feature.typical)
-            for feature in tree.features
-        },
+        "example": example(tree),
     }

@@ -5,7 +5,9 @@ from itertools import combinations
 
 import pytest
 from playwright.sync_api import expect
+from sklearn.tree import DecisionTreeClassifier
 
+from dtcore.sklearn import from_sklearn
 from dtcore.store import Store
 from tests import trees
 from tests.server import serve, wait_for
@@ -63,6 +65,16 @@ def test_only_live_traffic_is_drift(page, visit, server):
     expect(page.locator("#drift")).to_contain_text(re.compile("shifted.* 300 recent rows"))
     expect(page.locator("#drift tr", has_text="age").locator("td")).to_have_text(
         ["age", "0%", "100%", "0%"]
+    )
+
+
+def test_an_imported_tree_claims_no_missing_rate_in_training(page, visit, server):
+    visit("imported", from_sklearn(DecisionTreeClassifier().fit([[1], [3]], [0, 1])).tree)
+    assert server.post("/models/imported/predict", json={"features": {"x0": None}}).ok
+    wait_for(lambda: server.get("/models/imported/drift").json()["rows"])
+    page.reload()
+    expect(page.locator("#drift tr", has_text="x0").locator("td")).to_have_text(
+        ["x0", "\N{EN DASH}", "100%", "0%"]
     )
 
 
