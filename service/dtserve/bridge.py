@@ -5,10 +5,11 @@ General bridges hand each request to a thread, which takes longer than answering
 
 import asyncio
 import sys
+import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from io import BytesIO
 from typing import Any
 from wsgiref.types import WSGIApplication, WSGIEnvironment
@@ -58,6 +59,7 @@ class Bridge:
         self._medium_bodies = Budget(_N_MEDIUM_BODIES * _MEDIUM_BYTES)
         self._large_bodies = Budget(_N_FULL_BODIES * settings.max_body_bytes)
         self._room_for_answers = settings.max_answer_bytes
+        self._reserving = threading.Lock()
         # Small requests leave the loop mostly to wait for the store. Larger ones compute, and
         # more threads would only multiply their memory. No size queues behind a larger one.
         self._small, self._medium, self._large, self._computing = (
@@ -65,31 +67,39 @@ class Bridge:
         )
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        environ = _environ(scope)
-        environ[CHECK_ROOM] = self._check_room
+        environ, reserved = _environ(scope), list[int]()
+        environ[CHECK_ROOM] = reserve = partial(self._reserve, reserved)
         try:
-            answer = await self._answer(environ, receive)
-        finally:
-            self._medium_bodies.release()
-            self._large_bodies.release()
-        if answer is None:
-            return
-        start, content = answer
-        if len(content) > _MEDIUM_BYTES:
-            # A prediction has passed `_check_room` and is on record, so it must go out.
-            if self._room_for_answers > 0 or scope["method"] == "POST":
-                await self._send_large(start, content, send)
+            if (answer := await self._answer(environ, receive)) is None:
                 return
-            start, content = self.refuse(scope, _overloaded())
-        await send(start)
-        await send({"type": "http.response.body", "body": content})
+            start, content = answer
+            try:
+                reserve(len(content))  # a prediction has done so before it went on record
+            except ApiError as error:
+                start, content = self.refuse(scope, error)
+            await send(start)
+            if len(content) > _MEDIUM_BYTES:
+                await _send_in_pieces(content, send)
+            else:
+                await send({"type": "http.response.body", "body": content})
+        finally:
+            if reserved:
+                with self._reserving:
+                    self._room_for_answers += reserved.pop()
 
     def refuse(self, scope: Message, error: ApiError) -> Answer:
         """The answer to a request that the app is not to see, counted and logged like any other."""
         return _call(self._app, _environ(scope) | {REFUSAL: error}, b"")
 
     async def _answer(self, environ: WSGIEnvironment, receive: Receive) -> Answer | None:
-        """None if the client has gone."""
+        """None if the client has gone. The body's room is given back before the answer is sent."""
+        try:
+            return await self._read_and_call(environ, receive)
+        finally:
+            self._medium_bodies.release()
+            self._large_bodies.release()
+
+    async def _read_and_call(self, environ: WSGIEnvironment, receive: Receive) -> Answer | None:
         # The app refuses a body past the limit, by its stated length or by as much as was read.
         buffer, more = BytesIO(), True
         wanted = int(environ.get("CONTENT_LENGTH", 0)) <= self._max_body_bytes
@@ -141,21 +151,22 @@ class Bridge:
             return False
         return True
 
-    def _check_room(self, n_bytes: int) -> None:
-        if n_bytes > _MEDIUM_BYTES and self._room_for_answers <= 0:
-            raise _overloaded()
+    def _reserve(self, reserved: list[int], n_bytes: int) -> None:
+        """Take room for a large answer, once for each request. Threads call this too."""
+        if n_bytes > _MEDIUM_BYTES and not reserved:
+            with self._reserving:
+                if self._room_for_answers <= 0:
+                    raise _overloaded()
+                self._room_for_answers -= n_bytes
+                reserved.append(n_bytes)
 
-    async def _send_large(self, start: Message, content: bytes, send: Send) -> None:
-        self._room_for_answers -= len(content)
-        try:
-            await send(start)
-            for offset in range(0, len(content), _PIECE_BYTES):
-                piece = memoryview(content)[offset : offset + _PIECE_BYTES]
-                await send({"type": "http.response.body", "body": piece, "more_body": True})
-                await asyncio.sleep(0)  # a quick reader would keep the loop to itself
-            await send({"type": "http.response.body"})  # returns once the client has read the rest
-        finally:
-            self._room_for_answers += len(content)
+
+async def _send_in_pieces(content: bytes, send: Send) -> None:
+    for offset in range(0, len(content), _PIECE_BYTES):
+        piece = memoryview(content)[offset : offset + _PIECE_BYTES]
+        await send({"type": "http.response.body", "body": piece, "more_body": True})
+        await asyncio.sleep(0)  # a quick reader would keep the loop to itself
+    await send({"type": "http.response.body"})  # returns once the client has read the rest
 
 
 def _call(app: WSGIApplication, environ: WSGIEnvironment, body: bytes) -> Answer:
