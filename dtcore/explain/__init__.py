@@ -1,6 +1,6 @@
 """Why a row got its answer, and what would change it. NumPy only, so the service can use it."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -26,15 +26,20 @@ class Explainer:
         self._shapley = Shapley(tree, layout)
         self._counterfactuals = Counterfactuals(tree, layout, self.reader, self.answerer)
 
-    def explain(self, row: Row, desired: object = None, fixed: object = None) -> Json:
+    def explain(
+        self, row: Row, sent: Container[str], desired: object = None, fixed: object = None
+    ) -> Json:
         """What an explanation adds to the answer for a row that has no problems.
+
+        Args:
+            sent: The keys that the row came with, ignored ones included.
 
         Raises:
             OptionError: `desired` or `fixed` does not suit the tree.
         """
         tree, answer = self._tree, self.answerer.answer(row)
         column = tree.classes.index(answer["prediction"]) if tree.classes else 0
-        goal = read_goal(tree, column, desired, fixed)
+        goal = read_goal(tree, column, desired, fixed, sent)
         baseline, credit = self._shapley.values(row.values, column)
         contributions = {f.name: part for f, part in zip(tree.features, credit, strict=True)}
         found, finished = self._counterfactuals.find(row, goal) if goal else ([], True)
@@ -55,9 +60,8 @@ def explain(
     read = read_row(explainer.reader, row, unseen)
     if isinstance(desired, Mapping):
         desired = {key: json_value(bound) for key, bound in desired.items()}
-    return own_answer(explainer.answerer, read) | explainer.explain(
-        read, json_value(desired), fixed
-    )
+    explanation = explainer.explain(read, row, json_value(desired), fixed)
+    return own_answer(explainer.answerer, read) | explanation
 
 
 _prepare = lru_cache(maxsize=4)(Explainer)

@@ -1,7 +1,7 @@
 """What a counterfactual is to reach, and what it must leave alone: `desired` and `fixed`."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -35,9 +35,14 @@ class Goal(NamedTuple):
         return np.not_equal(inside, self.outside)
 
 
-def read_goal(tree: Tree, predicted: int, desired: object, fixed: object) -> Goal | None:
-    """Check a caller's wishes. Without `desired` any other class counts, and no number does."""
-    frozen = _features(tree, fixed) | _features(tree, tree.fixed)
+def read_goal(
+    tree: Tree, predicted: int, desired: object, fixed: object, sent: Container[str]
+) -> Goal | None:
+    """Check a caller's wishes. Without `desired` any other class counts, and no number does.
+
+    Any key that was `sent` may be fixed, so that a version which drops a feature breaks no caller.
+    """
+    frozen = _features(tree, fixed, sent) | _features(tree, tree.fixed, sent)
     if not tree.classes:
         return None if desired is None else Goal(*_bounds(desired), False, frozen)
     level = predicted if desired is None else _class(tree, desired)
@@ -71,7 +76,7 @@ def _bounds(desired: object) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _features(tree: Tree, names: object) -> frozenset[int]:
+def _features(tree: Tree, names: object, sent: Container[str]) -> frozenset[int]:
     if names is None or (isinstance(names, tuple) and not names):
         return frozenset()
     if isinstance(names, str | Mapping) or not isinstance(names, Iterable):
@@ -82,10 +87,11 @@ def _features(tree: Tree, names: object) -> frozenset[int]:
     for name in names:
         if not isinstance(name, str):
             raise OptionError(f"'fixed' must list features by name, not {show(name)}.")
-        if (index := exact.get(name, folded.get(fold(name)))) is None:
+        if (index := exact.get(name, folded.get(fold(name)))) is not None:
+            found.add(index)
+        elif name not in sent:
             raise OptionError(
                 f"'fixed' names {quote(name)}, which is not one of the model's features."
                 + suggest(name, exact)
             )
-        found.add(index)
     return frozenset(found)

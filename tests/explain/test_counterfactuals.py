@@ -150,6 +150,15 @@ def test_a_surrogate_can_change_where_the_value_is_missing():
     assert changes(trees.loans(), row, fixed=["housing"]) == [{"age": 25}]
 
 
+def test_fixing_a_feature_that_the_version_has_dropped_breaks_no_caller(tmp_path):
+    Store(tmp_path).publish(build(split("x", 50.0, NO, YES), [numeric("x")], TARGET), "m")
+    client = create_app(store=tmp_path).test_client()
+    body = {"features": {"x": 1, "age": 30}, "fixed": ["age"]}
+    [found] = client.post("/explain", json=body).json["counterfactuals"]
+    assert found["changes"] == {"x": 51}
+    assert client.post("/explain", json=body | {"fixed": ["agee"]}).status_code == 422
+
+
 def test_a_value_is_never_made_missing():
     assert changes(build(split("x", PRESENCE, NO, YES), [numeric("x")], TARGET), {"x": 1}) == []
 

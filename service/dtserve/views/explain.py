@@ -41,7 +41,7 @@ def blueprint(registry: Registry, settings: Settings, observers: Sequence[Observ
             explainers[served] = Explainer(served.tree)
         used: dict[str, Any] = {"model": served.name, "version": served.version}
         try:
-            explanation = explainers[served].explain(answered.alone[0], **wishes)
+            explanation = explainers[served].explain(answered.alone[0], query.features, **wishes)
         except OptionError as error:
             raise ApiError("invalid_request", str(error), **used) from None
         content = {"id": answered.request_id} | used | part.alone[0] | explanation
