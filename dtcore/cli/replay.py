@@ -9,8 +9,9 @@ import orjson
 from dtcore.cli.changes import changes_text
 from dtcore.cli.common import aligned, json_option, note, say, say_json, store_option
 from dtcore.decisions.against import Against
+from dtcore.decisions.decider import Replayed
 from dtcore.decisions.reading import Line, read_log
-from dtcore.decisions.replay import Replay, Replayed
+from dtcore.decisions.replay import Replay
 from dtcore.errors import DataError, quote
 from dtcore.export.printable import printable
 from dtcore.export.steps import step_text
@@ -87,7 +88,7 @@ def _decision(found: Json) -> str:
         ("model", f"{found['model']}, version {found['version']} ({found['role']})"),
         ("logged in", _place(found)),
         *((key, _json(found.get(key))) for key in ("options", "features")),
-        ("prediction", f"{found.get('prediction')} (leaf {found.get('leaf')})"),
+        ("prediction", f"{label_text(found.get('prediction', ''))} (leaf {found.get('leaf')})"),
         *((key, _json(found[key])) for key in ("probabilities", "std") if key in found),
     ]
     for number, step in enumerate(found.get("path", ())):

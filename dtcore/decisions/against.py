@@ -1,7 +1,7 @@
 """What another tree would have made of logged decisions."""
 
 from dtcore.compare import Changes, Decisions
-from dtcore.decisions.replay import Decider, Replayed
+from dtcore.decisions.decider import Decider, Replayed
 from dtcore.errors import DataError
 from dtcore.model.answers import Json
 from dtcore.model.features import fold

@@ -10,7 +10,7 @@ import pytest
 from dtcore.store import Store
 from dtserve import create_app
 from tests.decisions.logs import logged, replay, run
-from tests.trees import loans, marked
+from tests.trees import boolean, build, leaf, loans, marked, numeric
 
 ROWS = [{"income": income, "age": 30, "housing": "own"} for income in range(500, 100_000, 1000)]
 
@@ -103,6 +103,13 @@ def test_finding_decisions_by_either_id(store, log):
     assert [step["feature"] for step in found["path"]] == ["income", "housing"]
     assert "income > 30000  [40500]" in run(store, log, "--id", line["id"]).stdout
     assert len(replay(store, log, "--id", "r1")["found"]) == 100
+
+
+def test_a_boolean_answer_is_shown_as_callers_got_it(store, tmp_path):
+    Store(store).publish(build(leaf(1, 9), [numeric("x")], boolean("y")), "flag")
+    client = create_app(store=store, decision_log=tmp_path / "log").test_client()
+    answer = client.post("/models/flag/predict", json={"features": {"x": 1}}).json
+    assert "true (leaf 0)" in run(store, tmp_path / "log", "--id", answer["id"]).stdout
 
 
 def test_against_another_version(store, log, monkeypatch):
