@@ -13,6 +13,7 @@ from dtcore.export.picture.mermaid import as_mermaid
 from dtcore.export.picture.svg import as_svg
 from dtcore.export.rules import as_rules
 from dtcore.export.sql import DIALECTS, as_sql
+from dtcore.files import replacing
 from dtcore.model.tree import Tree
 
 FORMATS = {
@@ -82,13 +83,9 @@ def as_bytes(export: Any, format: str) -> bytes:
 def write(content: bytes, output: str | PathLike[str]) -> None:
     """Write a file, but never over a model, whose extension `dict` shares."""
     path = Path(output)
-    try:
+    with replacing(path) as stream:
         if path.suffix.lower() == ".json" and path.is_file():
             with path.open("rb") as old:
                 if _MODEL_START.match(old.read(64)):
                     raise OptionError(f"{quote(path.name)} is a model's file. Name another output.")
-        path.write_bytes(content)
-    except OSError as error:
-        raise OptionError(
-            f"Cannot write {quote(str(path))}: {error.strerror}. Name another output."
-        ) from error
+        stream.write(content)
