@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from dtcore.errors import counted
 from dtcore.export.printable import printable
-from dtcore.export.wording import counted, number
+from dtcore.export.wording import number
 from dtcore.model.features import Label, label_text
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from dtcore.cli.common import aligned
+from dtcore.errors import counted
 from dtcore.export.wording import number
 from dtcore.model.features import Feature, label_text
 from dtcore.model.tree import Tree
@@ -42,7 +43,7 @@ def facts(tree: Tree) -> dict[str, Any]:
 def headline(tree: Tree) -> str:
     """The task, and how the tree was made."""
     made, target = tree.provenance, tree.target
-    size = f"{tree.n_leaves:,} {'leaf' if tree.n_leaves == 1 else 'leaves'}, depth {tree.depth}"
+    size = f"{counted(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.depth}"
     lines = [
         ["Task", f"{tree.task} of {target.name} ({_values(target)})"],
         ["Tree", f"{size}, from {made.rows:,} rows"],

@@ -6,8 +6,8 @@ import click
 
 from dtcore.cli.common import aligned, json_option, note, say, say_json, store_option
 from dtcore.cli.flags import option_flags, options_from
-from dtcore.cli.predict import note_unseen, rows_text, unseen_option
-from dtcore.errors import quote
+from dtcore.cli.predict import note_unseen, unseen_option
+from dtcore.errors import counted, quote
 from dtcore.export.wording import number
 from dtcore.model.features import label_text
 from dtcore.store import Store, resolve
@@ -45,11 +45,11 @@ def evaluate(
 
     note_unseen(run)
     if n_rows := report["rows_without_target"]:
-        note(f"Left out {rows_text(n_rows)} without a target.")
+        note(f"Left out {counted(n_rows, 'row')} without a target.")
     if unknown := report.get("unknown_classes"):
         note(
-            f"Counted as wrong: {rows_text(sum(unknown.values()))} of a class that the model does "
-            f"not have, such as {quote(next(iter(unknown)))}."
+            f"Counted as wrong: {counted(sum(unknown.values()), 'row')} of a class that the "
+            f"model does not have, such as {quote(next(iter(unknown)))}."
         )
     if weight is None and (column := found.tree.provenance.options.get("weight")):
         note(f"Each row counts once. To weigh them as training did, add --weight {quote(column)}.")
@@ -69,7 +69,7 @@ def _scores(report: dict[str, Any]) -> str:
         if name in report
         for b in [report.get(f"baseline_{name}")]
     ]
-    return f"Scores on {rows_text(report['rows'])}:\n{aligned(lines, '  ')}"
+    return f"Scores on {counted(report['rows'], 'row')}:\n{aligned(lines, '  ')}"
 
 
 def _per_class(report: dict[str, Any]) -> str:

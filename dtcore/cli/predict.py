@@ -11,7 +11,7 @@ import click
 
 from dtcore.cli.common import json_option, note, say, say_json, store_option
 from dtcore.cli.flags import option_flags, options_from
-from dtcore.errors import OptionError, WriteError, quote
+from dtcore.errors import OptionError, WriteError, counted, quote
 from dtcore.files import replacing
 from dtcore.store import Store, resolve
 
@@ -83,7 +83,7 @@ def predict(
     for old, new in renamed.items():
         note(f"The input's column {quote(old)} comes out as {quote(new)}.")
     note_unseen(run)
-    note(f"Wrote {rows_text(run.n_rows)}" + (f" to {output}." if output else "."))
+    note(f"Wrote {counted(run.n_rows, 'row')}" + (f" to {output}." if output else "."))
     if output and as_json:
         place = {"model": found.name, "version": found.version, "output": str(output.absolute())}
         say_json(place | {"rows": run.n_rows} | run.counts())
@@ -94,11 +94,7 @@ def note_unseen(run: "Run", whose: str = "") -> None:
     if run.n_unseen:
         where = ", ".join(f"{n:,} in {quote(f)}" for f, n in run.unseen_by_feature.most_common())
         fate = "Such rows have no answer" if run.rejects else "It was read as missing"
-        note(f"{whose}{rows_text(run.n_unseen)} had an unseen category ({where}). {fate}.")
-
-
-def rows_text(n_rows: int) -> str:
-    return "1 row" if n_rows == 1 else f"{n_rows:,} rows"
+        note(f"{whose}{counted(run.n_unseen, 'row')} had an unseen category ({where}). {fate}.")
 
 
 def _check_output(output: Path | None, data: str, as_json: bool) -> None:

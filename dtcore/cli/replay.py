@@ -12,10 +12,9 @@ from dtcore.decisions.against import Against
 from dtcore.decisions.decider import Replayed
 from dtcore.decisions.reading import Line, read_log
 from dtcore.decisions.replay import Replay
-from dtcore.errors import DataError, quote
+from dtcore.errors import DataError, counted, quote
 from dtcore.export.printable import printable
 from dtcore.export.steps import step_text
-from dtcore.export.wording import counted
 from dtcore.model.answers import Json
 from dtcore.model.features import label_text
 from dtcore.store import Store, resolve

@@ -4,6 +4,7 @@ import json
 import math
 import re
 
+from dtcore.errors import counted
 from dtcore.model.boxes import Gaps, Range, stated_ranges, tested_feature
 from dtcore.model.features import Feature, Label, label_text
 from dtcore.model.nodes import children
@@ -15,11 +16,6 @@ _LIKE_SYNTAX = re.compile(r'[,{}]|^"|^$|\*$| or missing$')
 def number(value: float) -> str:
     """An estimate, to about four significant digits."""
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
-
-
-def counted(count: float, one: str, many: str = "") -> str:
-    """Such as "1 row" or "1,200 rows"."""
-    return f"1 {one}" if round(count) == 1 else f"{round(count):,} {many or one + 's'}"
 
 
 def branches(tree: Tree, node: int) -> tuple[Feature, list[Range]]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from dtcore.errors import quote, suggest
+from dtcore.errors import listed, quote, suggest
 from dtcore.model.features import Feature, Kind, Label, fold, label_text
 from dtcore.model.nodes import is_leaf
 from dtcore.model.tree import Tree
@@ -161,13 +161,12 @@ class RowReader:
     def _report_unknown(
         self, keys: list[str], cells: Mapping[str, Any], row: Row, strict: bool
     ) -> None:
-        listed, n_more = keys[:_MOST_LISTED], len(keys) - _MOST_LISTED
         if strict:
             absent = [name for name in self._names if name not in cells]
-            row.problems.extend(Problem(key, "Unknown feature.", key, absent) for key in listed)
+            first = keys[:_MOST_LISTED]
+            row.problems.extend(Problem(key, "Unknown feature.", key, absent) for key in first)
         else:
-            more = f" and {n_more} more" if n_more > 0 else ""
-            row.warnings.append(f"Unknown features ignored: {', '.join(map(quote, listed))}{more}.")
+            row.warnings.append(f"Unknown features ignored: {listed(keys, _MOST_LISTED)}.")
 
 
 def _exact_spellings(feature: Feature) -> dict[str, float]:

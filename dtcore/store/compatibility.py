@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from dtcore.errors import quote
+from dtcore.errors import listed, quote
 from dtcore.model.features import Feature, Kind, Label, fold
 from dtcore.model.tree import Tree
 
@@ -90,6 +90,4 @@ def _only_in(ours: Sequence[Label], theirs: Sequence[Label]) -> str:
 
 
 def _listed(labels: Sequence[Label]) -> str:
-    shown = ", ".join(map(quote, labels[:_MOST_LISTED]))
-    n_more = len(labels) - _MOST_LISTED
-    return f"{shown} and {n_more:,} more" if n_more > 0 else shown
+    return listed(labels, _MOST_LISTED)

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from dtcore.errors import DataError
+from dtcore.errors import DataError, listed
 from dtcore.model.features import Feature, Label
 from dtcore.model.nodes import Floats
 from dtcore.options import Options
 from dtcore.table.encode import encode
 from dtcore.table.frames import from_matrix
 from dtcore.table.opening import open_parts
-from dtcore.table.source import Source, listed
+from dtcore.table.source import Source
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,14 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from dtcore.errors import DataError, quote, suggest
+from dtcore.errors import DataError, listed, quote, suggest
 from dtcore.model.features import fold
 from dtcore.table.columns import Column
 
 NUMBER_LIKE = re.compile(r"[^\w\s]{0,2}\d[\d.,\s]*([eE][+-]?\d+)?[^\w\s]?")
 """A cell that is more likely data than a column's name."""
-
-_MOST_LISTED = 12
 
 
 @dataclass(frozen=True)
@@ -65,11 +63,3 @@ class Source:
         for at, name in enumerate(self.names):
             places[fold(name)].append(at)
         return places
-
-
-def listed(values: Sequence[object]) -> str:
-    """Users' values for a message, cut short if there are many."""
-    text = ", ".join(map(quote, values[:_MOST_LISTED]))
-    return (
-        text if len(values) <= _MOST_LISTED else f"{text} and {len(values) - _MOST_LISTED:,} more"
-    )

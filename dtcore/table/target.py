@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.errors import DataError, OptionError, quote
+from dtcore.errors import DataError, OptionError, counted, listed, quote
 from dtcore.model.features import Feature, Kind, Task
 from dtcore.model.nodes import Flags, Floats
 from dtcore.options import Options
@@ -13,7 +13,7 @@ from dtcore.table.describe import declare, define, with_statistics
 from dtcore.table.encode import encode
 from dtcore.table.kinds import choose_kind
 from dtcore.table.roles import Roles
-from dtcore.table.source import Source, listed
+from dtcore.table.source import Source
 
 MOST_WHOLE_CLASSES = 20
 """Whole numbers with more values than this mean regression."""
@@ -47,13 +47,13 @@ def read_outcome(source: Source, roles: Roles, options: Options, notes: list[str
         raise DataError(f"The target {quote(column.name)} has no value in any row. Choose another.")
     if n_unknown := len(y) - int(np.count_nonzero(known)):
         spelled = f" ({listed(tokens)} read as missing)" if tokens else ""
-        notes.append(f"Dropped {_rows(n_unknown)} without a target{spelled}.")
+        notes.append(f"Dropped {counted(n_unknown, 'row')} without a target{spelled}.")
     weight = np.ones(len(y))
     if roles.weight is not None:
         weight = read_weights(source.load(roles.weight), known)
         check_total(weight[known], options.weight)
         if n_zero := int(np.count_nonzero(known & (weight == 0))):
-            notes.append(f"Dropped {_rows(n_zero)} of weight 0.")
+            notes.append(f"Dropped {counted(n_zero, 'row')} of weight 0.")
     rows = np.flatnonzero(known & (weight > 0))
 
     if kind is Kind.NUMERIC and options.task is None and declared is None and _few_whole(y[rows]):
@@ -67,7 +67,8 @@ def read_outcome(source: Source, roles: Roles, options: Options, notes: list[str
     if len(target.categories) > max(_MANY_CLASSES, len(y) / 2):
         raise DataError(
             f"The target {quote(column.name)} has {len(target.categories):,} classes in "
-            f"{_rows(len(y))}, too few of each to learn from. Choose another column or, for a "
+            f"{counted(len(y), 'row')}, too few of each to learn from. "
+            "Choose another column or, for a "
             "quantity, --task regression."
         )
     if len(rows) < len(y):
@@ -141,7 +142,3 @@ def check_total(weight: Floats, name: str | None) -> None:
             f"The weights in column {quote(name)} add up to {total:g}. "
             "Their sum must be finite and above 0."
         )
-
-
-def _rows(n: int) -> str:
-    return "1 row" if n == 1 else f"{n:,} rows"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dtcore.cpus import available_cpus
-from dtcore.errors import DataError
+from dtcore.errors import DataError, listed
 from dtcore.model.features import Feature, Kind
 from dtcore.options import Options
 from dtcore.table.columns import Column, Positions
@@ -16,7 +16,7 @@ from dtcore.table.kinds import choose_kind
 from dtcore.table.opening import open_whole
 from dtcore.table.roles import Roles, assign_roles
 from dtcore.table.screening import reason_to_leave_out, unit_warning
-from dtcore.table.source import Source, listed
+from dtcore.table.source import Source
 from dtcore.table.table import Table
 from dtcore.table.target import read_outcome
 from dtcore.threads import spread

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dtcore.errors import counted
 from dtcore.export.outline import Entry, outline
 from dtcore.export.picture.captions import caption, is_rounded
 from dtcore.export.picture.colours import GREY, WHITE, ClassColours, Paint, ValueColours
 from dtcore.export.picture.lettering import FAINT_INK, Line, wrap
-from dtcore.export.wording import counted, verdict
+from dtcore.export.wording import verdict
 from dtcore.model.features import label_text
 from dtcore.model.nodes import ROOT, children, is_leaf, layers, parents
 from dtcore.model.tree import Tree

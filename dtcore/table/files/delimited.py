@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from dtcore.errors import DataError, quote
+from dtcore.errors import DataError, counted, quote
 from dtcore.options import Options
 from dtcore.table.files.layout import SAMPLE_ROWS, data_rows, find_header, numbered_names
 from dtcore.table.files.packing import Plain
@@ -156,7 +156,7 @@ def _split_carefully(block: str, rest: Iterable[str], shape: _Shape, line: int) 
             places.append(record.line)
         elif "".join(cells).strip():
             raise DataError(
-                f"The table has {shape.width} column{'s' * (shape.width != 1)}, but line "
+                f"The table has {counted(shape.width, 'column')}, but line "
                 f"{record.line} has {len(cells)}: {quote(shape.separator.join(cells))}. Every row "
                 f"needs all its cells, a cell that holds {quote(shape.separator)} needs double "
                 "quotes around it, and no remarks may stand among or below the rows."

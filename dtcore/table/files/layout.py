@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from dtcore.errors import DataError, quote
+from dtcore.errors import DataError, counted, quote
 from dtcore.table.cells import trimmed
 from dtcore.table.columns import Positions
 from dtcore.table.files.parts import Part
@@ -70,7 +70,7 @@ def data_rows(
     if held is not None:
         _refuse_totals(held, unit)
         if n_empty := sum(map(len, gap)):
-            notes.append(f"Skipped {n_empty:,} empty row{'s' * (n_empty > 1)} at the end.")
+            notes.append(f"Skipped {counted(n_empty, 'empty row')} at the end.")
         yield held
 
 

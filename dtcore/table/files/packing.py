@@ -16,8 +16,7 @@ from typing import IO, Any, NamedTuple
 
 import zstandard
 
-from dtcore.errors import DataError
-from dtcore.table.source import listed
+from dtcore.errors import DataError, listed
 
 _COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {
     rb"\x1f\x8b": gzip.open,

@@ -6,13 +6,12 @@ import numpy as np
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from dtcore.errors import DataError, quote
+from dtcore.errors import DataError, counted, listed, quote
 from dtcore.options import Options
 from dtcore.table.files.layout import SAMPLE_ROWS, data_rows, find_header, numbered_names
 from dtcore.table.files.packing import Plain
 from dtcore.table.files.parts import Part, TableFile
 from dtcore.table.files.values import as_series, as_text, type_of
-from dtcore.table.source import listed
 
 _Rows = dict[int, list[Any]]
 """The rows that are not blank, by their number in the sheet. An empty cell is None."""
@@ -43,7 +42,7 @@ def open_workbook(plain: Plain, options: Options) -> TableFile:
             notes.append(f"The header is on row {places[at]}; what is above was skipped.")
         names, places = sample[at], places[at + 1 :]
     if places and (n_blank := places[-1] - places[0] + 1 - len(places)):
-        notes.append(f"Skipped {n_blank:,} blank row{'s' * (n_blank > 1)} among the others.")
+        notes.append(f"Skipped {counted(n_blank, 'blank row')} among the others.")
     columns = ([rows[place][at] for place in places] for at in range(len(names)))
     cells = pl.DataFrame(
         as_series(str(at), values, set(map(type_of, values))) for at, values in enumerate(columns)

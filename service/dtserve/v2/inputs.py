@@ -1,6 +1,6 @@
 """Which tensor holds which feature."""
 
-from dtcore.errors import quote
+from dtcore.errors import counted, listed, quote
 from dtcore.model.answers import Json
 from dtcore.model.blocks import Cells
 from dtcore.model.features import Feature, Kind
@@ -83,10 +83,9 @@ def _unstacked(tensor: Tensor, described: Served) -> dict[str, Cells]:
 
 
 def _needs(served: Served, n_features: int) -> str:
-    features = "1 feature" if n_features == 1 else f"{n_features:,} features"
+    features = counted(n_features, "feature")
     return f"model {quote(served.name)}, version {served.version}, has {features}"
 
 
 def _listed(names: list[str]) -> str:
-    n_more = len(names) - _MOST_LISTED
-    return ", ".join(map(quote, names[:_MOST_LISTED])) + f" and {n_more} more" * (n_more > 0)
+    return listed(names, _MOST_LISTED)
