@@ -68,8 +68,7 @@ def read_outcome(source: Source, roles: Roles, options: Options, notes: list[str
         raise DataError(
             f"The target {quote(column.name)} has {len(target.categories):,} classes in "
             f"{counted(len(y), 'row')}, too few of each to learn from. "
-            "Choose another column or, for a "
-            "quantity, --task regression."
+            "Choose another column or, for a quantity, --task regression."
         )
     if len(rows) < len(y):
         column, y, weight = column.take(rows), y[rows], weight[rows]
