@@ -11,8 +11,9 @@ from dtcore import scoring
 from dtcore.bulk.answering import Run
 from dtcore.errors import DataError, OptionError, quote
 from dtcore.model.features import Feature, Kind, Label, label_text
-from dtcore.model.nodes import Flags, Floats
+from dtcore.model.nodes import Floats
 from dtcore.model.tree import Tree
+from dtcore.route import Answers
 from dtcore.table.rows import Rows
 
 
@@ -30,21 +31,24 @@ def evaluate(run: Run, batches: Iterable[Rows], weight: str | None) -> dict[str,
     """Score the rows that have a target and an answer. They hold `columns_to_read`."""
     tree, n_without_target = run.tree, 0
     unknown: Counter[Label] = Counter()
-    parts = []
+    answered, parts = [], []
     for rows in batches:
         _, answers, rejected = run.answer(rows)
         y, strangers = targets(tree, rows), rows.unseen.get(tree.target.name, {})
         unknown.update(label for row, label in strangers.items() if not rejected[row])
         n_without_target += int(np.isnan(y).sum())
         kept = ~np.isnan(y) & ~rejected
-        parts.append((answers.values()[kept], y[kept], _weights(tree, rows, weight)[kept]))
-    values, y, weights = map(np.concatenate, zip(*parts, strict=True))
+        answered.append(answers)
+        parts.append((kept, y[kept], _weights(tree, rows, weight)[kept]))
+    kept, y, weights = map(np.concatenate, zip(*parts, strict=True))
     _check(run, y, weights)
+    values, line = Answers.joined(answered).distinct()
+    line = line[kept]
 
     report: dict[str, Any] = {"task": tree.task.value, "rows": len(y)}
-    report |= scoring.scores(scoring.row_losses(tree, values, y), y, weights)
+    report |= scoring.scores(scoring.row_losses(tree, values, line, y), y, weights)
     if tree.classes:
-        report |= _by_class(tree, values, y.astype(np.intp), weights)
+        report |= _by_class(tree, values, line, y.astype(np.intp), weights)
         if weight is None:
             report["confusion"] = report["confusion"].astype(int)
         report["confusion"] = report["confusion"].tolist()
@@ -86,22 +90,26 @@ def _check(run: Run, y: Floats, weights: Floats) -> None:
         raise DataError("Each row's --weight must be a finite number from 0 up, and not all 0.")
 
 
-def _by_class(tree: Tree, values: Floats, y: NDArray[np.intp], weights: Floats) -> dict[str, Any]:
+def _by_class(
+    tree: Tree, values: Floats, line: NDArray[np.intp], y: NDArray[np.intp], weights: Floats
+) -> dict[str, Any]:
     """`confusion` has a row for each true class, and a last one if any is not the tree's."""
     n_classes = len(tree.classes)
     confusion = np.zeros((max(n_classes, y.max() + 1), n_classes))
-    np.add.at(confusion, (y, tree.choose_classes(values)), weights)
+    np.add.at(confusion, (y, tree.choose_classes(values)[line]), weights)
     n_rows, actual, predicted = np.bincount(y, None, n_classes), confusion.sum(1), confusion.sum(0)
+    in_line = np.bincount(line, weights, len(values))
+    members = np.split(np.argsort(y, kind="stable"), n_rows.cumsum())
     per_class = [
         {
             "class": label,
             "precision": _ratio(confusion[at, at], predicted[at]),
             "recall": _ratio(confusion[at, at], actual[at]),
             "f1": _ratio(2 * confusion[at, at], predicted[at] + actual[at]),
-            "auc": auc(values[:, at], y == at, weights),
+            "auc": auc(values[:, at], np.bincount(line[rows], weights[rows], len(values)), in_line),
             "rows": int(n_rows[at]),
         }
-        for at, label in enumerate(tree.classes)
+        for at, (label, rows) in enumerate(zip(tree.classes, members, strict=False))
     ]
     areas: list[Any] = [each["auc"] for each in per_class if each["auc"] is not None]
     return {
@@ -112,10 +120,13 @@ def _by_class(tree: Tree, values: Floats, y: NDArray[np.intp], weights: Floats) 
     }
 
 
-def auc(score: Floats, positive: Flags, weights: Floats) -> float | None:
-    """The chance that a positive row scores above another row; a tie counts half."""
+def auc(score: Floats, positive: NDArray[Any], total: NDArray[Any]) -> float | None:
+    """The chance that a positive row scores above another row; a tie counts half.
+
+    Each score comes with the weight of its positive rows, and of all its rows.
+    """
     rank = np.searchsorted(np.unique(score), score)
-    inside, outside = (np.bincount(rank, weights * side) for side in (positive, ~positive))
+    inside, outside = (np.bincount(rank, side) for side in (positive, total - positive))
     return _ratio(inside @ (outside.cumsum() - outside / 2), inside.sum() * outside.sum())
 
 

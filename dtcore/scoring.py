@@ -1,6 +1,7 @@
 """How good a tree's answers are."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dtcore.model.nodes import Floats
 from dtcore.model.tree import Tree
@@ -11,19 +12,19 @@ LEAST_PROBABILITY = 1e-6
 """Log loss takes any smaller probability as this, since a pure leaf says 0."""
 
 
-def row_losses(tree: Tree, values: Floats, y: Floats) -> dict[str, Floats]:
+def row_losses(tree: Tree, values: Floats, line: NDArray[np.intp], y: Floats) -> dict[str, Floats]:
     """The terms that scores are averaged from, for each row.
 
-    `values` are those of the tree's answers, and `y` holds numbers or levels.
+    `values` and `line` are the tree's distinct answers, and `y` holds numbers or levels.
     """
     if not tree.classes:
-        return {"error": values[:, 0] - y}
+        return {"error": values[line, 0] - y}
     # A level past the last is a class that the tree does not know.
     seen = y < values.shape[1]
-    given = values[np.arange(len(y)), (y * seen).astype(np.intp)] * seen
+    given = values[line, (y * seen).astype(np.intp)] * seen
     return {
-        "accuracy": 1.0 * (tree.choose_classes(values) == y),
-        "brier": np.einsum("ij,ij->i", values, values) - 2 * given + 1,
+        "accuracy": 1.0 * (tree.choose_classes(values)[line] == y),
+        "brier": np.einsum("ij,ij->i", values, values)[line] - 2 * given + 1,
         "log_loss": -np.log(given.clip(min=LEAST_PROBABILITY)),
     }
 

@@ -124,7 +124,7 @@ def _make_tree(options: Options, pruning_rows: Table | None, table: Table, jobs:
 
 
 def _losses(tree: Tree, rows: Table) -> dict[str, Floats]:
-    return scoring.row_losses(tree, answer(tree, rows.values, rows.n_rows).values(), rows.y)
+    return scoring.row_losses(tree, *answer(tree, rows.values, rows.n_rows).distinct(), rows.y)
 
 
 def _cross_validate(

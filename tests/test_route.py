@@ -75,3 +75,14 @@ def test_a_few_rows_do_not_load_numba_and_many_do():
         "    assert (model.predict(rows) == first).all()\n"
     )
     assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == 0
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_joined_batches_hold_each_distinct_answer_once(seed):
+    tree = random_tree(seed)
+    values = random_values(tree, 300, seed)
+    parts = [route.answer(tree, part, part.shape[1]) for part in np.split(values, [0, 7, 90], 1)]
+    whole = route.answer(tree, values, 300)
+    distinct, line = route.Answers.joined(parts).distinct()
+    np.testing.assert_array_equal(distinct[line], whole.values())
+    assert len(distinct) <= tree.n_nodes + len(whole.blended)

@@ -4,11 +4,13 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dtcore import scoring
 from dtcore.evaluation import auc
 from dtcore.model.nodes import Floats
 from dtcore.model.tree import Tree
+from dtcore.route import Answers
 
 _DECIMALS = 6
 """Of the probabilities that AUC ranks. Blends could otherwise give each row one of its own."""
@@ -25,15 +27,16 @@ class RunningScores:
         # For each class: the distinct scores, negated in rows of other classes, and their counts.
         self._ranks: list[tuple[Floats, Any]] = [(np.empty(0), np.empty(0)) for _ in tree.classes]
 
-    def add(self, values: Floats, y: Floats) -> None:
-        """Count the answers' values against the targets, leaving out rows without one."""
+    def add(self, answers: Answers, y: Floats) -> None:
+        """Count the answers against the targets, leaving out rows without one."""
         known = ~np.isnan(y)
         if not known.any():
             return
-        values, y = values[known], y[known]
-        losses = scoring.row_losses(self._tree, values, y)
+        values, line = answers.distinct()
+        line, y = line[known], y[known]
+        losses = scoring.row_losses(self._tree, values, line, y)
         if self._tree.classes:
-            self._add_ranks(values, y)
+            self._add_ranks(values, line, y)
         else:
             losses = {"squared": losses["error"] ** 2, "mae": np.abs(losses["error"])}
             self._add_scatter(y)
@@ -47,7 +50,7 @@ class RunningScores:
             return None
         scores: dict[str, Any] = {name: total / self._n_rows for name, total in self._sums.items()}
         if self._tree.classes:
-            areas = [auc(np.abs(marks), marks > 0, n) for marks, n in self._ranks]
+            areas = [auc(np.abs(marks), n * (marks > 0), n) for marks, n in self._ranks]
             known = [area for area in areas if area is not None]
             scores["auc"] = sum(known) / len(known) if known else None
         else:
@@ -58,12 +61,14 @@ class RunningScores:
             }
         return {"rows": self._n_rows} | scores
 
-    def _add_ranks(self, values: Floats, y: Floats) -> None:
+    def _add_ranks(self, values: Floats, line: NDArray[np.intp], y: Floats) -> None:
+        in_line = np.bincount(line, minlength=len(values))
         for level, (marks, n_rows) in enumerate(self._ranks):
             score = 1 + values[:, level].round(_DECIMALS)  # so that none is 0, which has no sign
-            new, n_new = np.unique(np.where(y == level, score, -score), return_counts=True)
-            merged, places = np.unique(np.append(marks, new), return_inverse=True)
-            self._ranks[level] = merged, np.bincount(places, np.append(n_rows, n_new))
+            inside = np.bincount(line[y == level], minlength=len(values))
+            merged, places = np.unique(np.hstack([marks, score, -score]), return_inverse=True)
+            counts = np.bincount(places, np.hstack([n_rows, inside, in_line - inside]))
+            self._ranks[level] = merged[counts > 0], counts[counts > 0]
 
     def _add_scatter(self, y: Floats) -> None:
         """Chan, Golub and LeVeque's update, which loses no digits to a large mean."""

@@ -36,7 +36,7 @@ class Side:
     def decide(self, rows: Rows) -> Decisions:
         tree, answers = self._tree, self.run.answer(rows).answers
         if len(rows.columns) > len(tree.features):
-            self._scores.add(answers.values(), targets(tree, rows))
+            self._scores.add(answers, targets(tree, rows))
         return Decisions(answers.leaf, answers.classes() if tree.classes else answers.predictions())
 
     def report(self) -> dict[str, Any]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import accumulate
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +33,13 @@ class Answers:
         values[self.blended] = self.blended_value
         return values
 
+    def distinct(self) -> tuple[Floats, NDArray[np.intp]]:
+        """`values` with one line for each node that answers or blend, and each row's line."""
+        used = np.bincount(self.leaf) > 0
+        line = (used.cumsum() - 1).take(self.leaf)
+        line[self.blended] = used.sum() + np.arange(len(self.blended))
+        return np.vstack([self.tree.stats.value[used.nonzero()], self.blended_value]), line
+
     def classes(self) -> NDArray[np.intp]:
         """The index of each row's predicted class."""
         if len(self.leaf) < self.tree.n_nodes:
@@ -52,6 +60,18 @@ class Answers:
             return self.values()[:, 0]
         text = isinstance(self.tree.classes[0], str)
         return np.array(self.tree.classes, object if text else None).take(self.classes())
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """One tree's answers to several batches, as if they had been one."""
+        starts = accumulate((len(part.leaf) for part in parts), initial=0)
+        return cls(
+            parts[0].tree,
+            np.concatenate([part.leaf for part in parts]),
+            np.concatenate([part.blended + at for part, at in zip(parts, starts, strict=False)]),
+            np.concatenate([part.blended_value for part in parts]),
+            np.concatenate([part.blended_std for part in parts]),
+        )
 
 
 def answer(tree: Tree, columns: Sequence[Floats] | Floats, n_rows: int, jobs: int = 1) -> Answers:

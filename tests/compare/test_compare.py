@@ -7,13 +7,13 @@ from collections import Counter
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from sklearn.metrics import roc_auc_score
 
 import dtcore
-from dtcore import scoring
+from dtcore import route, scoring
 from dtcore.cli import main
 from dtcore.compare import Changes, Decisions
 from dtcore.compare.scores import RunningScores
-from dtcore.evaluation import auc
 from dtcore.model.answers import decide
 from tests import trees
 from tests.trees import build, categorical, leaf, mean, numeric, split
@@ -74,15 +74,16 @@ def test_changes_agree_with_plain_counting(seed):
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_scores_over_batches_are_those_of_all_rows(task):
     tree, rng = trees.random_tree(3, task=task), np.random.default_rng(0)
-    values = tree.stats.value[rng.integers(tree.n_nodes, size=500)]
+    columns = trees.random_values(tree, 500)
+    values = route.answer(tree, columns, 500).values()
     y = rng.integers(len(tree.classes) or 50, size=500) + (0.0 if tree.classes else 1e9)
     running = RunningScores(tree)
     for part in np.split(np.arange(500), [0, 1, 200]):
-        running.add(values[part], y[part])
-    expected = scoring.scores(scoring.row_losses(tree, values, y), y, np.ones(500))
+        running.add(route.answer(tree, columns[:, part], len(part)), y[part])
+    expected = scoring.scores(scoring.row_losses(tree, values, np.arange(500), y), y, np.ones(500))
     expected = {name: score for name, score in expected.items() if "baseline" not in name}
     if tree.classes:
-        areas = [auc(score, y == at, np.ones(500)) for at, score in enumerate(values.T)]
+        areas = [roc_auc_score(y == at, score.round(6)) for at, score in enumerate(values.T)]
         expected["auc"] = np.mean(areas)
     assert running.report() == pytest.approx(expected | {"rows": 500})
 
