@@ -33,7 +33,7 @@ def dumps(tree: Tree) -> bytes:
     try:
         header = {"format_version": FORMAT_VERSION, **write_header(tree)}
         members = [_member(key, value) + _BETWEEN for key, value in header.items()]
-        nodes = _BETWEEN.join(map(_json, write_nodes(tree)))
+        nodes = _one_to_a_line(write_nodes(tree))
     except orjson.JSONEncodeError as error:
         raise ModelError(f"The model holds a value that JSON cannot: {error}.") from None
     return _within_limit(b"".join([b"{\n", *members, _NODES_OPEN, nodes, _NODES_CLOSE]))
@@ -74,10 +74,20 @@ def _json(value: Any) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
+def _one_to_a_line(values: Iterable[Any]) -> bytearray:
+    """Not by `join`, which would hold every result of orjson, each with kilobytes to spare."""
+    lines = bytearray()
+    for value in values:
+        lines += _json(value)
+        lines += _BETWEEN
+    del lines[-len(_BETWEEN) :]
+    return lines
+
+
 def _member(key: str, value: Any) -> bytes:
     """A top-level member. What is likely to differ between versions gets a line of its own."""
     if key == "features":
-        return b'"features": [\n%b\n]' % _BETWEEN.join(map(_json, value))
+        return b'"features": [\n%b\n]' % bytes(_one_to_a_line(value))
     if key == "training":
         return b'"training": {\n%b\n}' % _BETWEEN.join(_member(*item) for item in value.items())
     return b"%b: %b" % (_json(key), _json(value))

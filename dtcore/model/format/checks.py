@@ -24,6 +24,8 @@ def show(value: object) -> str:
 
 
 def wrong(key: str, expected: str, value: object) -> ModelError:
+    if value is _ABSENT:
+        return ModelError(f"{key!r} is missing.")
     return ModelError(f"{key!r} must be {expected}, not {show(value)}.")
 
 
@@ -55,11 +57,11 @@ class Fields:
     def take(self, key: str, default: Any = _ABSENT) -> Any:
         value = self._left.pop(key, default)
         if value is _ABSENT:
-            raise ModelError(f"{key!r} is missing.")
+            raise wrong(key, "given", value)
         return value
 
     def typed(self, key: str, kind: type[T], default: T = _ABSENT) -> T:
-        value = self.take(key, default)
+        value = self._left.pop(key, default)
         if type(value) is not kind:
             raise wrong(key, _NAMES[kind], value)
         return value
@@ -75,13 +77,13 @@ class Fields:
         return tuple(texts)
 
     def number(self, key: str, low: float = -inf, high: float = inf) -> float:
-        value = self.take(key)
+        value = self._left.pop(key, _ABSENT)
         if type(value) not in NUMBERS or not low <= value <= high:
             raise wrong(key, "a finite number" + _bounds(low, high), value)
         return float(value)
 
     def whole(self, key: str, low: int = 0, default: int = _ABSENT) -> int:
-        value = self.take(key, default)
+        value = self._left.pop(key, default)
         if type(value) is not int or value < low:
             raise wrong(key, "a whole number" + _bounds(low, inf), value)
         return value

@@ -13,8 +13,13 @@ from dtcore.model.tree import Tree
 
 def write_nodes(tree: Tree) -> Iterator[dict[str, Any]]:
     nodes = Nodes._make(array.tolist() for array in tree.nodes)
-    for node, statistics in enumerate(_statistics(tree)):
-        yield {"id": node, **_decision(nodes, tree.features, node), **statistics}
+    columns = _statistics(tree)
+    for node in range(tree.n_nodes):
+        entry = {"id": node, **_decision(nodes, tree.features, node)}
+        for key, column in columns.items():
+            if column[node] is not None:
+                entry[key] = column[node]
+        yield entry
 
 
 def _decision(nodes: Nodes, features: tuple[Feature, ...], node: int) -> dict[str, Any]:
@@ -56,7 +61,7 @@ def _split(
     return entry
 
 
-def _statistics(tree: Tree) -> Iterator[dict[str, Any]]:
+def _statistics(tree: Tree) -> dict[str, list[Any]]:
     stats = tree.stats
     columns = {
         "samples": _plain(stats.samples),
@@ -74,8 +79,7 @@ def _statistics(tree: Tree) -> Iterator[dict[str, Any]]:
         ]
     else:
         columns |= {"value": stats.value[:, 0].tolist(), "std": stats.std.tolist()}
-    for row in zip(*columns.values(), strict=True):
-        yield {key: value for key, value in zip(columns, row, strict=True) if value is not None}
+    return columns
 
 
 def _plain(amounts: Floats) -> Any:
