@@ -84,7 +84,7 @@ class TextColumn(Column):
 
     def has_leading_zeros(self) -> bool:
         """Whether some cell is a code such as 02134."""
-        return bool(self.cells.str.contains(r"^0\d+$").any())
+        return bool(self.written.str.contains(r"^\s*0\d+\s*$").any())
 
     def count_dates(self) -> tuple[int, int]:
         """How many known cells are dates, and how many are not. The first may show that none is."""
@@ -207,7 +207,9 @@ def _read(cells: pl.Series, mark: Mark) -> np.ndarray:
     """The number that each cell spells under a decimal mark, or NaN."""
     values = _read_plain(cells, mark).copy()
     if (failed := np.isnan(values)).any():
-        values[failed] = _undress(cells.filter(failed), mark)
+        others = cells.filter(failed)
+        distinct = others.unique().drop_nulls()  # undressing is slow, and categories repeat
+        values[failed] = np.append(_undress(distinct, mark), np.nan)[_codes(others, distinct)]
     return values
 
 
