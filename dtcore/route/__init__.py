@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.model.nodes import ROOT, Floats, Indices, Nodes, Stats
+from dtcore.model.nodes import Floats, Indices, Nodes
 from dtcore.model.tree import Tree, likeliest
 from dtcore.route import plain
 from dtcore.threads import spread
@@ -25,7 +25,6 @@ class Answers:
     leaf: Indices  # the node that answers; the heaviest one in a blend
     blended: NDArray[np.intp]
     blended_value: Floats
-    blended_std: Floats
 
     def values(self) -> Floats:
         """(n_rows, n_classes) probabilities, or (n_rows, 1) numbers."""
@@ -70,7 +69,6 @@ class Answers:
             np.concatenate([part.leaf for part in parts]),
             np.concatenate([part.blended + at for part, at in zip(parts, starts, strict=False)]),
             np.concatenate([part.blended_value for part in parts]),
-            np.concatenate([part.blended_std for part in parts]),
         )
 
 
@@ -81,37 +79,26 @@ def answer(tree: Tree, columns: Sequence[Floats] | Floats, n_rows: int, jobs: in
     if plain.is_cheaper(n_rows * (tree.depth + 1)):
         found = plain.find_ends(nodes, read_block(0, n_rows))
         if found is not None:
-            unblended = np.empty(0, np.intp), np.empty((0, n_outputs)), np.empty(0)
+            unblended = np.empty(0, np.intp), np.empty((0, n_outputs))
             return Answers(tree, np.array(found, np.int32), *unblended)
 
     from dtcore.route.kernels import FORKED, blend_rows, find_ends, new_forks, short_cuts
 
     leaf, cuts = np.empty(n_rows, np.int32), short_cuts(nodes)
-    mixed = tree.stats.value if tree.classes else _moments(tree.stats)
 
     def walk_block(start: int) -> tuple[NDArray[np.intp], Floats]:
         ends = leaf[start : start + block_size]
         block = read_block(start, start + len(ends))
         find_ends(nodes, block, ends, cuts)
         forked = np.flatnonzero(ends == FORKED)
-        value = np.zeros((len(forked), mixed.shape[1]))
+        value = np.zeros((len(forked), n_outputs))
         if len(forked):
-            blend_rows(nodes, mixed, block, forked, new_forks(nodes), ends, value)
+            blend_rows(nodes, tree.stats.value, block, forked, new_forks(nodes), ends, value)
         return forked + start, value
 
     starts = range(0, max(n_rows, 1), block_size)
     blended, values = zip(*spread(walk_block, starts, min(jobs, len(starts))), strict=True)
-    value, std = np.concatenate(values), np.empty(0)
-    if not tree.classes:
-        std = np.sqrt(np.maximum(value[:, 1] - (value[:, 0] - tree.stats.value[ROOT]) ** 2, 0))
-    return Answers(tree, leaf, np.concatenate(blended), value[:, :n_outputs], std)
-
-
-def _moments(stats: Stats) -> Floats:
-    """Each node's value, and its mean square distance from the root's. Both blend linearly."""
-    value = stats.value[:, 0]
-    with np.errstate(over="ignore"):  # only past the largest target that training takes
-        return np.column_stack([value, stats.std**2 + (value - value[ROOT]) ** 2])
+    return Answers(tree, leaf, np.concatenate(blended), np.concatenate(values))
 
 
 def _blocks(

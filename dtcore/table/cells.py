@@ -1,4 +1,4 @@
-"""Text cells, and the numbers that they spell."""
+"""A column of a file's text cells, and the one way in which all its numbers are read."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,14 +11,10 @@ from dtcore.errors import DataError, quote
 from dtcore.model.features import MISSING, Feature, Label
 from dtcore.table.columns import NO_LABEL, Column, Dates, Labels, Mark, Numbers, Order, Positions
 from dtcore.table.dates import count_dates, read_dates
+from dtcore.table.numerals import MARKS, read_numbers, read_plain, shown_mark
+from dtcore.table.texts import codes_among, trimmed
 
-_MARKS: tuple[Mark, Mark] = (".", ",")
 _GLANCE = 100
-_GAP = "[ '’\u00a0\u202f]"
-_GROUPED = {
-    ".": rf"[1-9]\d{{0,2}}((,|{_GAP})\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}",  # the second is Indian
-    ",": rf"[1-9]\d{{0,2}}((\.|{_GAP})\d{{3}})+",
-}
 
 
 class Style(NamedTuple):
@@ -110,26 +106,7 @@ class TextColumn(Column):
         distinct = sorted(set(texts) - {""})
         code_of = {text: code for code, text in enumerate(distinct)}
         codes = np.array([code_of.get(text, NO_LABEL) for text in [*texts, ""]], np.intp)
-        return Labels([*distinct], codes[_codes(self.written, written)])
-
-
-def trimmed(cells: pl.Series) -> pl.Series:
-    """Cells as text without outer spaces, and null if nothing else is left."""
-    text = pl.first().cast(pl.String).str.strip_chars()
-    return cells.to_frame().select(pl.when(text != "").then(text)).to_series()
-
-
-def code_texts(texts: pl.Series) -> Labels:
-    """A series of strings as labels."""
-    distinct = texts.unique().drop_nulls().sort()
-    return Labels(distinct.to_list(), _codes(texts, distinct))
-
-
-def _codes(texts: pl.Series, distinct: pl.Series) -> Positions:
-    codes = texts.cast(pl.Enum(distinct)).to_physical()
-    if codes.has_nulls():
-        codes = codes.cast(pl.Int64).fill_null(NO_LABEL)
-    return codes.to_numpy().astype(np.intp, copy=False)
+        return Labels([*distinct], codes[codes_among(self.written, written)])
 
 
 def parse_texts(name: str, texts: list[str], mark: Mark | None) -> Numbers:
@@ -138,26 +115,16 @@ def parse_texts(name: str, texts: list[str], mark: Mark | None) -> Numbers:
     return column.numbers()
 
 
-def shown_mark(cells: pl.Series) -> Mark | None:
-    """The decimal mark under which alone some cells are numbers, unless that is true of both."""
-    cells = cells.filter(cells.str.contains("[.,]"))
-    if cells.is_empty():
-        return None
-    point, comma = (~np.isnan(_read(cells, mark)) for mark in _MARKS)
-    only_point, only_comma = (point & ~comma).any(), (comma & ~point).any()
-    return None if only_point == only_comma else "." if only_point else ","
-
-
 def _parse(column: TextColumn, style: Style, *, settled: bool) -> Numbers:
     """The numbers. Unless the style's mark is `settled`, the cells may show another."""
     mark = style.mark
     if mark is None and not (settled or style.commas_group):
         _refuse_grouping_points(column)
-    values = _read_plain(column.written, mark or ".")
+    values = read_plain(column.written, mark or ".")
     if np.count_nonzero(np.isnan(values)) == column.written.null_count():
         return Numbers(values, mark=mark)
     cells = column.cells
-    values = _read_plain(cells, mark or ".")
+    values = read_plain(cells, mark or ".")
     failed = np.isnan(values)
     others = cells.filter(failed).drop_nulls().unique()
     tokens = tuple(sorted(others.filter(others.str.to_lowercase().is_in(MISSING))))
@@ -174,7 +141,9 @@ def _refuse_grouping_points(column: TextColumn) -> None:
         whole = column.written.str.contains(r"^\s*-?[1-9]\d{0,2}\s*$")
         if whole.any() and shown_mark(column.cells) is None:
             row = dotted.arg_true()[0]
-            raise _two_readings(column, row, *(_read(column.cells, mark)[row] for mark in _MARKS))
+            raise _two_readings(
+                column, row, *(read_numbers(column.cells, mark)[row] for mark in MARKS)
+            )
 
 
 def _two_readings(column: TextColumn, row: int, *numbers: float) -> DataError:
@@ -191,8 +160,8 @@ def _read_dressed(
     """Read by the decimal mark that makes more cells numbers, or else by the file's."""
     mark = style.mark
     if settled and mark is not None:
-        return _read(column.cells, mark), mark
-    point, comma = _read(column.cells, "."), _read(column.cells, ",")
+        return read_numbers(column.cells, mark), mark
+    point, comma = read_numbers(column.cells, "."), read_numbers(column.cells, ",")
     if not settled and (lead := int(np.isnan(comma).sum() - np.isnan(point).sum())):
         mark = "." if lead > 0 else ","
     if mark is not None:
@@ -201,39 +170,3 @@ def _read_dressed(
         for row in np.flatnonzero(abs(point) > abs(comma))[:1].tolist():
             raise _two_readings(column, row, point[row], comma[row])
     return (np.where(np.isnan(point), comma, point) if settled else point), None
-
-
-def _read(cells: pl.Series, mark: Mark) -> np.ndarray:
-    """The number that each cell spells under a decimal mark, or NaN."""
-    values = _read_plain(cells, mark).copy()
-    if (failed := np.isnan(values)).any():
-        others = cells.filter(failed)
-        distinct = others.unique().drop_nulls()  # undressing is slow, and categories repeat
-        values[failed] = np.append(_undress(distinct, mark), np.nan)[_codes(others, distinct)]
-    return values
-
-
-def _read_plain(cells: pl.Series, mark: Mark) -> np.ndarray:
-    if mark == ",":
-        cells = cells.str.replace_many([".", ","], [",", "."])
-    return cells.cast(pl.Float64, strict=False).to_numpy()
-
-
-def _undress(cells: pl.Series, mark: Mark) -> np.ndarray:
-    """Numbers with quotes, currency signs, thousands separators or a percent sign; else NaN."""
-    bare = (
-        pl.col("cell")
-        .str.strip_chars("'\"")
-        .str.replace_many(list("−０１２３４５６７８９．"), list("-0123456789."))
-        .str.replace(r"^\((\p{Sc}.+|.+\p{Sc}|.+[.,].+)\)$", "-${1}")  # an accountant's minus
-        .str.replace(r"^([+-]?)\p{Sc}\s*", "${1}")
-        .str.replace(r"\s*\p{Sc}$", "")
-        .str.replace(r"\s*%$", "e-2")  # rounds once, where dividing by 100 would round twice
-    )
-    cell = pl.col("cell")
-    spelled = rf"^[+-]?((\d*|{_GROUPED[mark]})([{mark}]\d*)?([eE][+-]?\d+)?|(?i:inf|infinity))$"
-    plain = cell.str.replace_all(f"{_GAP}|[{',' if mark == '.' else '.'}]", "").str.replace(
-        ",", "."
-    )
-    number = pl.when(cell.str.contains(spelled)).then(plain.cast(pl.Float64, strict=False))
-    return cells.to_frame("cell").select(bare).select(number).to_series().to_numpy()

@@ -131,7 +131,7 @@ def _pandas(name: str, series: Any) -> Column:
 def from_series(name: str, series: "pl.Series") -> Column:
     import polars as pl
 
-    from dtcore.table.cells import code_texts
+    from dtcore.table.texts import code_texts
 
     dtype = series.dtype
     if dtype in (pl.String, pl.Categorical, pl.Enum):

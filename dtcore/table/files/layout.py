@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from dtcore.errors import DataError, counted, quote
-from dtcore.table.cells import trimmed
 from dtcore.table.columns import Positions
 from dtcore.table.files.parts import Part
 from dtcore.table.source import NUMBER_LIKE
+from dtcore.table.texts import trimmed
 
 SAMPLE_ROWS = 200
 """The rows that are looked at to find the header."""

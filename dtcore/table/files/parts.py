@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from dtcore.table.cells import Style, TextColumn, shown_mark, trimmed
+from dtcore.table.cells import Style, TextColumn
 from dtcore.table.columns import Column, Positions
 from dtcore.table.frames import from_series
+from dtcore.table.numerals import shown_mark
 from dtcore.table.source import Source
+from dtcore.table.texts import trimmed
 
 _HEAD_ROWS = 5_000
 _SAMPLE_ROWS = 200

@@ -1,0 +1,60 @@
+"""The number that a text spells, under either decimal mark."""
+
+import numpy as np
+import polars as pl
+
+from dtcore.table.columns import Mark
+from dtcore.table.texts import codes_among
+
+MARKS: tuple[Mark, Mark] = (".", ",")
+_GAP = "[ '’\u00a0\u202f]"
+_GROUPED = {
+    ".": rf"[1-9]\d{{0,2}}((,|{_GAP})\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}",  # the second is Indian
+    ",": rf"[1-9]\d{{0,2}}((\.|{_GAP})\d{{3}})+",
+}
+
+
+def shown_mark(cells: pl.Series) -> Mark | None:
+    """The decimal mark under which alone some cells are numbers, unless that is true of both."""
+    cells = cells.filter(cells.str.contains("[.,]"))
+    if cells.is_empty():
+        return None
+    point, comma = (~np.isnan(read_numbers(cells, mark)) for mark in MARKS)
+    only_point, only_comma = (point & ~comma).any(), (comma & ~point).any()
+    return None if only_point == only_comma else "." if only_point else ","
+
+
+def read_numbers(cells: pl.Series, mark: Mark) -> np.ndarray:
+    """The number that each cell spells under a decimal mark, or NaN."""
+    values = read_plain(cells, mark).copy()
+    if (failed := np.isnan(values)).any():
+        others = cells.filter(failed)
+        distinct = others.unique().drop_nulls()  # undressing is slow, and categories repeat
+        values[failed] = np.append(_undress(distinct, mark), np.nan)[codes_among(others, distinct)]
+    return values
+
+
+def read_plain(cells: pl.Series, mark: Mark) -> np.ndarray:
+    if mark == ",":
+        cells = cells.str.replace_many([".", ","], [",", "."])
+    return cells.cast(pl.Float64, strict=False).to_numpy()
+
+
+def _undress(cells: pl.Series, mark: Mark) -> np.ndarray:
+    """Numbers with quotes, currency signs, thousands separators or a percent sign; else NaN."""
+    bare = (
+        pl.col("cell")
+        .str.strip_chars("'\"")
+        .str.replace_many(list("−０１２３４５６７８９．"), list("-0123456789."))
+        .str.replace(r"^\((\p{Sc}.+|.+\p{Sc}|.+[.,].+)\)$", "-${1}")  # an accountant's minus
+        .str.replace(r"^([+-]?)\p{Sc}\s*", "${1}")
+        .str.replace(r"\s*\p{Sc}$", "")
+        .str.replace(r"\s*%$", "e-2")  # rounds once, where dividing by 100 would round twice
+    )
+    cell = pl.col("cell")
+    spelled = rf"^[+-]?((\d*|{_GROUPED[mark]})([{mark}]\d*)?([eE][+-]?\d+)?|(?i:inf|infinity))$"
+    plain = cell.str.replace_all(f"{_GAP}|[{',' if mark == '.' else '.'}]", "").str.replace(
+        ",", "."
+    )
+    number = pl.when(cell.str.contains(spelled)).then(plain.cast(pl.Float64, strict=False))
+    return cells.to_frame("cell").select(bare).select(number).to_series().to_numpy()
