@@ -1,5 +1,6 @@
 import json
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -7,19 +8,7 @@ from dtcore.errors import ModelError
 from dtcore.store import pointer
 from dtcore.store.pointer import Candidate, Event, Pointer
 
-FORMAT_1 = b"""{
-"format_version": 1,
-"counter": 3,
-"live": 2,
-"candidate": {"version":3,"role":"canary","percent":10.0},
-"created": "2026-01-01T00:00:00.000001Z",
-"history": [
-{"time":"2026-02-01T00:00:00Z","action":"promote","version":2,"sha256":"%b"},
-{"time":"2026-01-02T00:00:00Z","action":"publish","version":1,"sha256":"%b"}
-],
-"previous": [1]
-}
-""" % (b"b" * 64, b"a" * 64)
+FORMAT_1 = Path(__file__).with_name("format-1.json").read_bytes()
 
 
 def test_a_pointer_of_format_1_opens_in_every_release():
