@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.model.nodes import Floats, Indices, Nodes
+from dtcore.model.nodes import Floats, Indices, Nodes, Stats
 from dtcore.model.tree import Tree, likeliest
 from dtcore.route import plain
 from dtcore.threads import spread
