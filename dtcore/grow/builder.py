@@ -1,17 +1,16 @@
-"""Growing one tree: allocating, and handing open nodes to threads.
+"""Growing one tree: its arrays, and the calls of the kernel.
 
 The kernel returns to Python after a bounded amount of work. That is when a thread's open nodes
 are shared with idle threads, and when Ctrl-C is heard.
 """
 
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextvars import copy_context
 from itertools import count
 
 import numpy as np
 
 from dtcore import progress
 from dtcore.grow.columns import SHIFT, Columns
+from dtcore.grow.crew import grow_together
 from dtcore.grow.expand import Shoot, Tasks, expand
 from dtcore.grow.medians import Medians, new_medians
 from dtcore.grow.partition import select_entries
@@ -21,6 +20,7 @@ from dtcore.grow.state import TASK, Offers, Pool, Targets, Work, new_work
 from dtcore.model.nodes import Flags, Floats, Nodes, Stats
 
 _CELLS_PER_CALL = 20_000_000
+_FEWEST_CELLS_PER_CALL = 150_000
 _COST_OF_MEDIANS = 16  # about how many times as long a cell takes under absolute error
 _CELLS_WORTH_THREADS = 50_000
 _NUMBERS_PER_SHOOT = 1 << 20
@@ -106,30 +106,19 @@ class _Growth:
         self._idle_space: list[tuple[Work, Offers, Medians | None, Shoot]] = []
 
     def run(self, root: Tasks, jobs: int) -> list[Piece]:
-        budget = max(_CELLS_PER_CALL // max(len(self._columns.nominal), 1), 1)
+        n_features = max(len(self._columns.nominal), 1)
+        most = _CELLS_PER_CALL // n_features
         if self._rules.criterion == ABSOLUTE_ERROR:
-            budget = budget // _COST_OF_MEDIANS + 1
+            most //= _COST_OF_MEDIANS
         if jobs == 1:
             while len(root):
-                root = self._advance(root, budget)
+                root = self._advance(root, most + 1)
         else:
-            self._run_on_threads(root, jobs, min(budget, 4 * self._n_items // jobs))
+            least = _FEWEST_CELLS_PER_CALL // n_features
+            grow_together(
+                root, lambda tasks, n: self._advance(tasks, min(max(n, least), most) + 1), jobs
+            )
         return [self._pieces[name] for name in range(len(self._pieces))]
-
-    def _run_on_threads(self, root: Tasks, jobs: int, budget: int) -> None:
-        stacks = [self._advance(root, 1)]
-        running: set[Future[Tasks]] = set()
-        with ThreadPoolExecutor(jobs) as threads:
-            while (stacks := [stack for stack in stacks if len(stack)]) or running:
-                stacks = _share(stacks, jobs - len(running))
-                # While threads are idle, come back soon with nodes for them.
-                turn = budget // 16 + 1 if len(stacks) + len(running) < jobs else budget
-                running |= {
-                    threads.submit(copy_context().run, self._advance, stack, turn)
-                    for stack in stacks
-                }
-                done, running = wait(running, return_when=FIRST_COMPLETED)
-                stacks = [future.result() for future in done]
 
     def _advance(self, tasks: Tasks, budget: int) -> Tasks:
         """Grow for a while from a stack of open nodes. Returns the nodes that are then open."""
@@ -166,18 +155,6 @@ class _Growth:
         settled = piece["weight"][piece["split_start"] == 0].sum()
         progress.advance(float(settled) / self._targets.total_weight)
         return stack[:n_open]
-
-
-def _share(stacks: list[Tasks], n_threads: int) -> list[Tasks]:
-    """Halve stacks, by their items, until every thread has one or none can be halved."""
-    while stacks and len(stacks) < n_threads:
-        stacks.sort(key=len)
-        if len(longest := stacks[-1]) < 2:
-            break
-        items = np.cumsum(longest["end"] - longest["start"])
-        middle = int(np.abs(items[:-1] - items[-1] / 2).argmin()) + 1
-        stacks[-1:] = longest[:middle], longest[middle:]
-    return stacks
 
 
 def _widen(array: Tasks, size: int) -> Tasks:

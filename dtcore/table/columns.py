@@ -21,6 +21,7 @@ LAST_SECOND = 253_402_300_799
 
 NO_LABEL = -1
 """The code of an empty cell. As an index it reads the slot that look-up tables keep last."""
+_NARROW_RANGE = 256
 
 
 class Numbers(NamedTuple):
@@ -144,6 +145,11 @@ class ArrayColumn(Column):
     def labels(self) -> Labels:
         if self.array.dtype.kind == "b":
             return Labels([False, True], self.array.astype(np.intp))
+        if self.array.dtype.kind in "iu" and len(self.array):
+            low, high = int(self.array.min()), int(self.array.max())
+            if high - low < _NARROW_RANGE:  # such as classes, which then need no sorting
+                codes = (self.array.astype(np.uint64) - np.uint64(low % 2**64)).astype(np.intp)
+                return Labels(list(range(low, high + 1)), codes)
         distinct = np.unique(self.array)
         distinct = distinct[~np.isnan(distinct)]
         codes = np.searchsorted(distinct, self.array)  # NaN sorts past the end

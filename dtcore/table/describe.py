@@ -54,9 +54,10 @@ def define(column: Column, kind: Kind, blank: Feature) -> tuple[Feature, tuple[s
 def with_statistics(feature: Feature, column: Column, values: Floats) -> Feature:
     """The feature with what its encoded training values show. Rows count, not weights."""
     if feature.nominal:
-        known = values[~np.isnan(values)]
-        commonest = float(np.bincount(known.astype(np.intp)).argmax()) if len(known) else None
-        return replace(feature, typical=commonest, n_missing=len(values) - len(known))
+        gap = len(feature.categories)
+        counts = np.bincount(np.fmin(values, gap).astype(np.intp), minlength=gap + 1)
+        commonest = float(counts[:gap].argmax()) if counts[:gap].any() else None
+        return replace(feature, typical=commonest, n_missing=int(counts[gap]))
     # One sort gives everything, and unlike a partition is not slow on a column of many ties.
     ordered = np.sort(values)
     n_known = int(ordered.searchsorted(np.nan))
@@ -68,7 +69,8 @@ def with_statistics(feature: Feature, column: Column, values: Floats) -> Feature
         raise _infinite(column, int(np.isinf(values).argmax()))
     below, above = float(known[(n_known - 1) // 2]), float(known[n_known // 2])
     unit = DAY if feature.kind is Kind.DATE else 1
-    whole = low % unit == high % unit == 0 and bool((known / unit == np.floor(known / unit)).all())
+    units = known if unit == 1 else known / unit
+    whole = low % unit == high % unit == 0 and bool((units == np.floor(units)).all())
     return replace(
         feature,
         low=low,

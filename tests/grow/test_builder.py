@@ -104,6 +104,7 @@ def test_the_tree_does_not_depend_on_how_the_work_is_divided(settings, monkeypat
     columns = columns_of(table)
     alone = grow(columns, table.y, table.weight, 3, settings)
     monkeypatch.setattr(builder, "_CELLS_PER_CALL", 5000)
+    monkeypatch.setattr(builder, "_FEWEST_CELLS_PER_CALL", 100)
     monkeypatch.setattr(builder, "_NUMBERS_PER_SHOOT", 500)
     assert_same(grow(columns, table.y, table.weight, 3, settings, jobs=3), alone)
 

@@ -87,3 +87,12 @@ def test_numbers_with_a_unit_are_warned_of(read, n_distinct):
     rows = "".join(f"{n % n_distinct}.5 kg,{n % 12}{'AB'[n % 2]},{n % 2}\n" for n in range(60))
     [warning] = [note for note in read(f"mass,seat,y\n{rows}").notes if "unit" in note]
     assert "'mass' is read as text, because 'kg' follows" in warning
+
+
+@pytest.mark.parametrize(
+    "y",
+    [np.array([-128, 127, 0], np.int8), np.array([2**63 - 1, 2**63 - 3, 2**63 - 2]), [-5, 9, 0]],
+)
+def test_whole_classes_keep_their_values_at_the_ends_of_their_type(y):
+    table = read_training({"y": np.asarray(y)}, "y", Options(task="classification"))
+    assert [table.target.categories[int(level)] for level in table.y] == list(y)
