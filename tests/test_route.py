@@ -8,6 +8,7 @@ import dtcore
 from dtcore import route
 from dtcore.model.answers import decide
 from dtcore.route import kernels, plain
+from dtcore.route.batches import BatchWalker
 from tests.trees import as_rows, chain, random_tree, random_values
 
 
@@ -86,3 +87,27 @@ def test_joined_batches_hold_each_distinct_answer_once(seed):
     distinct, line = route.Answers.joined(parts).distinct()
     np.testing.assert_array_equal(distinct[line], whole.values())
     assert len(distinct) <= tree.n_nodes + len(whole.blended)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_batches_in_numpy_get_the_compiled_answers(seed, monkeypatch):
+    tree = random_tree(seed)
+    values = random_values(tree, 200, seed, missing=0.05)
+    expected, walker = route.answer(tree, values, 200), BatchWalker(tree)
+    monkeypatch.setattr(plain, "is_compiled_walk_loaded", lambda: False)
+    parts = [walker.answer(list(part), part.shape[1]) for part in np.split(values, [0, 1, 90], 1)]
+    found = route.Answers.joined(parts)
+    np.testing.assert_array_equal(found.leaf, expected.leaf)
+    np.testing.assert_array_equal(found.values(), expected.values())
+
+
+def test_a_long_file_without_gaps_does_not_load_numba(tmp_path):
+    dtcore.Model(chain(5)).save(tmp_path / "tree.json")
+    (tmp_path / "rows.csv").write_text("x\n" + "3\n" * 100_000)
+    script = (
+        "import sys; from dtcore.cli import main\n"
+        "main(['predict', 'tree.json', 'rows.csv', '--output', 'out.csv'], standalone_mode=False)\n"
+        "assert 'numba' not in sys.modules\n"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, timeout=120, check=True)
+    assert (tmp_path / "out.csv").read_text().count("\n3,3.0,") == 100_000

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.cpus import available_cpus
 from dtcore.errors import OptionError, quote
 from dtcore.model.answers import UNSEEN
 from dtcore.model.nodes import Flags
 from dtcore.model.tree import Tree
-from dtcore.route import Answers, answer
+from dtcore.route import Answers
+from dtcore.route.batches import BatchWalker
 from dtcore.table.rows import Rows
 
 
@@ -43,6 +43,7 @@ class Run:
         if self.unseen not in UNSEEN:
             raise OptionError(f"unseen must be one of {UNSEEN}, not {quote(self.unseen)}.")
         self.rejects = self.unseen == "reject"
+        self._walker = BatchWalker(self.tree)
 
     def answer(self, rows: Rows) -> Answered:
         """Rows may have further columns after the tree's features, such as the target."""
@@ -53,7 +54,7 @@ class Run:
                 self.unseen_by_feature[feature.name] += len(found)
         self.n_rows += rows.n_rows
         self.n_unseen += int(has_unseen.sum())
-        answers = answer(self.tree, rows.columns, rows.n_rows, available_cpus())
+        answers = self._walker.answer(rows.columns, rows.n_rows)
         return Answered(rows, answers, has_unseen & self.rejects)
 
     def counts(self) -> dict[str, object]:

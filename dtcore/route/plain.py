@@ -13,7 +13,11 @@ def is_cheaper(n_steps: int) -> bool:
     """Whether to take so many steps in Python. They are then counted as taken."""
     global _steps_left
     _steps_left -= n_steps
-    return _steps_left >= 0 and "dtcore.route.kernels" not in sys.modules
+    return _steps_left >= 0 and not is_compiled_walk_loaded()
+
+
+def is_compiled_walk_loaded() -> bool:
+    return "dtcore.route.kernels" in sys.modules
 
 
 def find_ends(nodes: Nodes, values: Floats) -> list[int] | None:
