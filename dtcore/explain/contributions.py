@@ -14,6 +14,7 @@ import math
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss
+from numpy.typing import NDArray
 
 from dtcore.explain.layout import Layout, along
 from dtcore.model.nodes import BLEND, ROOT, Floats, is_leaf
@@ -28,6 +29,10 @@ class Shapley:
         self._tree, self._layout = tree, layout
         self._nodes = as_views(tree.nodes)
         self._inner = np.flatnonzero(~is_leaf(tree.nodes))
+        own = tree.nodes.split_start[self._inner]
+        self._feature, self._threshold = tree.nodes.feature[own], tree.nodes.threshold[own]
+        nominal = np.diff(tree.nodes.level_start)[own] > 0
+        self._needs_walk = nominal | (tree.nodes.fallback[self._inner] == BLEND)
         self._shared = along(layout.earlier, layout.share)
         self._reach = along(layout.parent, layout.share) * layout.is_end
         is_first = (layout.earlier == ROOT).astype(np.float64)
@@ -59,7 +64,7 @@ class Shapley:
     def _flow(self, row: list[float]) -> Floats:
         """For each place, the part of the row that would go there from its parent."""
         layout, inner = self._layout, self._inner
-        branch = np.array([choose_branch(self._nodes, n, row)[0] for n in inner.tolist()], np.intp)
+        branch = self._branches(row)
         blends = np.zeros(len(layout.node), np.bool_)
         blends[layout.place[inner]] = branch == BLEND
         flow = layout.share * blends[layout.parent]
@@ -67,6 +72,15 @@ class Shapley:
         flow[layout.place[inner[branch == STAY]] + 1] = 1
         flow[ROOT] = 1
         return flow
+
+    def _branches(self, row: list[float]) -> NDArray[np.intp]:
+        """The branch at each inner node. Only those that a threshold cannot decide are walked."""
+        value = np.take(row, self._feature)
+        branch = (value > self._threshold).astype(np.intp)
+        others = np.flatnonzero(self._needs_walk | np.isnan(value))
+        nodes = self._inner[others].tolist()
+        branch[others] = [choose_branch(self._nodes, node, row)[0] for node in nodes]
+        return branch
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:
