@@ -44,6 +44,7 @@ bench: .venv/.dev ## time training, predicting and serving beside the peers; nee
 	$(BIN)/python -m benchmarks.serving
 	$(BIN)/python -m benchmarks.batches
 	$(BIN)/python -m benchmarks.stalls
+	$(BIN)/python -m benchmarks.features
 
 # The model that is published first is the service's default.
 models: .venv/.runtime ## replace the two example models with newly trained ones

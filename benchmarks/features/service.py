@@ -125,15 +125,14 @@ def _replay(n_rows: int, stack: ExitStack) -> Pair:
     return Pair(partial(command, "replay", "log"), unchecked)
 
 
-def _start_up(n_models: int, _: ExitStack) -> Pair:
+def _start_up(n_models: int, stack: ExitStack) -> Pair:
     model, store = twins(plain(2_000), DEPTH)[0], dtcore.Store("models")
     for number in range(n_models):
         store.publish(model, f"tree-{number}")
     dtcore.Store("one").publish(model, "tree")
 
     def until_ready(*options: str) -> None:
-        with ExitStack() as stack:
-            _launch(stack, *options)
+        _launch(stack, *options).process.terminate()
 
     return Pair(until_ready, partial(until_ready, "--store", "one"))
 
@@ -176,7 +175,7 @@ CASES = [
     Case("V2, binary", 50_000, "rows", "MLServer, JSON", _v2(batches.binary_tensor)),
     Case("/explain", 100_000, "nodes", "(SHAP, contributions only)", _explain),
     Case("dtcore replay", 50_000, "rows", "(json + scikit-learn)", _replay),
-    Case("start and stop", 500, "models", "(one model)", _start_up),
+    Case("start-up", 500, "models", "(one model)", _start_up),
     Case("swap", 100_000, "nodes", "(one answer)", _swap_large),
     Case("swap, long history", 500, "changes", "(one answer)", _swap_often),
 ]

@@ -26,7 +26,7 @@ def line(name: str, scale: float) -> dict[str, str]:
         "size": f"{large.size:,} {case.unit}",
         "ms": " / ".join(_figure(each.seconds * 1000) for each in results),
         "time ×": _figure(large.seconds / middle.seconds),
-        "MB": f"{large.added_bytes / 1e6:.0f}",
+        "MB": f"{large.added_bytes / 1e6:.0f}" if large.added_bytes >= _NOISE_BYTES else "",
         "memory ×": _figure(large.added_bytes / middle.added_bytes) if measurable else "",
         "beside": case.other,
         "its time ÷ ours": " / ".join(
