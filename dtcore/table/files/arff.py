@@ -1,7 +1,7 @@
 """Weka's ARFF files, dense or sparse. A nominal attribute is categorical whatever it holds."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ _ATTRIBUTE = re.compile(
     rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*|numeric|real|integer|string|date)", re.IGNORECASE
 )
 _WORD = re.compile(rf"{_QUOTED}|%.*|[^\s,{{}}%]+")
+_SPECIAL = re.compile(r"""['"%{}]""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
@@ -39,7 +40,8 @@ def open_arff(plain: Plain, options: Options) -> TableFile:
                 break
             if not text.lower().startswith("@relation"):
                 attributes.append(_attribute(text, line))
-        rows = {line: _row(text, line, attributes) for line, text in lines}
+        # Tuples, since the garbage collector would go through lists again and again.
+        rows = {line: tuple(_row(text, line, attributes)) for line, text in lines}
     if not attributes:
         raise DataError(f"{plain.title} declares no @attribute, so it is no ARFF table.")
     cells = pl.DataFrame(
@@ -79,6 +81,9 @@ def _row(text: str, line: int, attributes: list[_Attribute]) -> list[str | None]
 
 def _words(text: str) -> list[str | None]:
     """The values before any comment. A bare question mark is a missing one."""
+    if not _SPECIAL.search(text):
+        words: list[Any] = text.replace(",", " ").split()
+        return [None if word == "?" else word for word in words] if "?" in text else words
     return [None if w == "?" else _unquote(w) for w in _WORD.findall(text) if w[0] != "%"]
 
 

@@ -27,6 +27,7 @@ from dtcore.table.files.text import BLOCK, choose_encoding, open_text, refuse_nu
 _SEPARATORS = "\t;|,"  # on a tie the comma loses, for it is the one that cells often hold
 _SAMPLE_CHARACTERS = 1 << 20
 _LONGEST_CELL = 2**31 - 1
+_COLUMNS_PER_BLOCK, _MOST_BLOCKS = 500, 8
 
 
 class _Record(NamedTuple):
@@ -109,10 +110,12 @@ def _names(header: _Record, first: _Record | None = None) -> list[str]:
 
 def _parts(plain: Plain, encoding: str, shape: _Shape) -> Iterator[Part]:
     line = shape.first_line
+    # Each block costs some Python for every column, so a wide table takes larger ones.
+    size = BLOCK * min(1 + shape.width // _COLUMNS_PER_BLOCK, _MOST_BLOCKS)
     with open_text(plain, encoding) as file:
         for _ in range(1, line):
             file.readline()
-        while block := file.read(BLOCK) + file.readline():
+        while block := file.read(size) + file.readline():
             refuse_nul(block, line)
             part, line = _split_quickly(block, shape, line) or _split_carefully(
                 block, file, shape, line
