@@ -5,10 +5,12 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
+import joblib
 import pandas as pd
 import polars as pl
 from sklearn import metrics
 
+from benchmarks.datasets import Problem
 from benchmarks.features.case import Case, Pair, Prepare
 from benchmarks.features.inputs import Shape, command, frame, gaps, plain, twins
 from benchmarks.features.learning import many_classes, wide
@@ -28,22 +30,27 @@ def _in_memory(shape: Shape) -> Prepare:
 def _from_file(shape: Shape, arguments: str, script: Callable[..., object]) -> Prepare:
     def prepare(size: int, _: ExitStack) -> Pair:
         problem = shape(size)
-        known = type(problem)(problem.values[:10_000], problem.nominal, problem.y[:10_000])
+        known = Problem(problem.values[:10_000], problem.nominal, problem.y[:10_000])
         (first, peer), (second, other_peer) = twins(known, _DEPTH), twins(known, _DEPTH - 2)
         first.save("first.json")
         second.save("second.json")
+        joblib.dump(peer, "first.joblib")
+        joblib.dump(other_peer, "second.joblib")
         frame(problem).write_csv("table.csv", float_precision=4)
+
+        models = [name for name in ("first", "second") if name in arguments]
 
         def theirs() -> None:
             table = pl.read_csv("table.csv")
-            script(table, table.drop("y").to_numpy(), peer, other_peer)
+            trees = [joblib.load(f"{name}.joblib") for name in models]
+            script(table, table.drop("y").to_numpy(), *trees)
 
         return Pair(partial(command, *arguments.split()), theirs)
 
     return prepare
 
 
-def _predict(table: pl.DataFrame, values: Any, tree: Any, _: Any) -> None:
+def _predict(table: pl.DataFrame, values: Any, tree: Any) -> None:
     shares = tree.predict_proba(values)
     added = {
         "prediction": shares.argmax(1),
@@ -53,7 +60,7 @@ def _predict(table: pl.DataFrame, values: Any, tree: Any, _: Any) -> None:
     table.with_columns(**added).write_csv("out.csv")
 
 
-def _evaluate(table: pl.DataFrame, values: Any, tree: Any, _: Any) -> None:
+def _evaluate(table: pl.DataFrame, values: Any, tree: Any) -> None:
     y, shares = table["y"].to_numpy(), tree.predict_proba(values)
     metrics.precision_recall_fscore_support(y, shares.argmax(1), zero_division=0)
     metrics.confusion_matrix(y, shares.argmax(1))
@@ -64,7 +71,7 @@ def _evaluate(table: pl.DataFrame, values: Any, tree: Any, _: Any) -> None:
 
 def _compare(table: pl.DataFrame, values: Any, *trees: Any) -> None:
     for tree in trees:
-        _evaluate(table, values, tree, None)
+        _evaluate(table, values, tree)
     changed = trees[0].predict(values) != trees[1].predict(values)
     pd.DataFrame(dict(enumerate(tree.apply(values) for tree in trees)))[changed].value_counts()
 
