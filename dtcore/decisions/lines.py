@@ -5,6 +5,7 @@ over. One that changes what a key means must raise the format.
 """
 
 import os
+import random
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -18,8 +19,11 @@ SUFFIX = ".jsonl"
 ANSWER_KEYS = ("prediction", "probabilities", "std", "samples", "leaf")
 
 _START = b'{"format_version":'
-_FORM = b"%b%d," % (_START, FORMAT_VERSION) + b'"id":"%b-%d",%b,"row":%d,"features":%b,%b\n'
-_ID_BYTES = 12
+_FORM = b"%b%d," % (_START, FORMAT_VERSION) + b'"id":"%024x-%d",%b,"row":%d,"features":%b,%b\n'
+_ID_BITS = 96
+
+_ids = random.Random()  # our own, which no caller can seed; asking the system each time is slow
+os.register_at_fork(after_in_child=_ids.seed)
 
 
 class Decision(NamedTuple):
@@ -45,23 +49,20 @@ class NewerFormatError(DataError):
     """A line is from a later release."""
 
 
+def write_terms(model: str, version: int, sha256: str, role: str, options: Json) -> bytes:
+    """The part of a line that says who answered and how, which many requests share."""
+    terms = {"model": model, "version": version, "sha256": sha256, "role": role, "options": options}
+    return b"," + orjson.dumps(terms)[1:-1]
+
+
 class LineWriter:
     """Writes the lines of one request. What they share is turned into JSON once."""
 
-    def __init__(
-        self, request_id: str, model: str, version: int, sha256: str, role: str, options: Json
-    ) -> None:
-        shared = {
-            "time": datetime.now(UTC),
-            "request_id": request_id,
-            "model": model,
-            "version": version,
-            "sha256": sha256,
-            "role": role,
-            "options": options,
-        }
-        self._shared = orjson.dumps(shared, option=orjson.OPT_UTC_Z)[1:-1]
-        self._stem = os.urandom(_ID_BYTES).hex().encode()
+    def __init__(self, request_id: str, terms: bytes) -> None:
+        """`terms` is what `write_terms` gives."""
+        when = {"time": datetime.now(UTC), "request_id": request_id}
+        self._shared = orjson.dumps(when, option=orjson.OPT_UTC_Z)[1:-1] + terms
+        self._stem = _ids.getrandbits(_ID_BITS)
 
     def line(self, row: int, sent: Json, answer: bytes) -> bytes:
         """From a row's place, its features as they were sent, and its answer without a path."""

@@ -144,12 +144,7 @@ class Bridge:
     async def _find_room(self, n_bytes: int, size: int) -> bool:
         """Count the latest `n_bytes` of a body that has reached `size`. False if none is found."""
         budget = self._medium_bodies if size <= _MEDIUM_BYTES else self._large_bodies
-        try:
-            async with asyncio.timeout(_LONGEST_WAIT_SECONDS):
-                await budget.take(n_bytes)
-        except TimeoutError:
-            return False
-        return True
+        return await budget.take(n_bytes, _LONGEST_WAIT_SECONDS)
 
     def _reserve(self, reserved: list[int], n_bytes: int) -> None:
         """Take room for a large answer, once for each request. Threads call this too."""

@@ -80,9 +80,16 @@ class Connection(HttpToolsProtocol):
             super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
-        self._n_head_bytes = 0
-        if not self._deaf:
+        """As uvicorn's, but a first piece is not copied, and one read of it pauses nothing."""
+        self._n_head_bytes, cycle = 0, self.cycle
+        if self._deaf or cycle.response_complete:
+            return
+        if not cycle.body:
+            cycle.body = body  # type: ignore[assignment]
+        else:
+            cycle.body = cycle.body if type(cycle.body) is bytearray else bytearray(cycle.body)
             super().on_body(body)
+        cycle.message_event.set()
 
     def on_message_complete(self) -> None:
         if not self._deaf:

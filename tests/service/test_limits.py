@@ -173,7 +173,7 @@ def test_a_full_budget_lets_only_its_oldest_holder_go_on():
 
         async def hold(name):
             for _ in range(3):
-                await budget.take(4)
+                assert await budget.take(4, 10)
                 steps.append(name)
                 await asyncio.sleep(0)
             budget.release()
@@ -193,3 +193,11 @@ def test_an_answer_without_a_body_is_sent_and_an_idle_connection_ends(folder):
         client.sendall(LIVE + b"\r\n")
         assert client.recv(1000).endswith(b"}")
         assert client.recv(1) == b""
+
+
+def test_a_wait_for_room_ends():
+    async def run():
+        budget = Budget(4)
+        return await budget.take(4, 10), await asyncio.create_task(budget.take(1, 0.01))
+
+    assert asyncio.run(run()) == (True, False)

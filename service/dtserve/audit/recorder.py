@@ -2,14 +2,17 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 import orjson
 
-from dtcore.decisions.lines import LineWriter
+from dtcore.decisions.lines import LineWriter, write_terms
 from dtserve.audit.files import LogFolder
 from dtserve.errors import ApiError, cut
 from dtserve.observers import Answered
 from dtserve.prediction import Columns
+
+_OPTIONS = ("explain", "unseen", "partial", "key")
 
 _log = logging.getLogger(__name__)
 
@@ -38,18 +41,26 @@ class Recorder:
 
 def _chunks(request: Answered) -> Iterable[bytes]:
     served, query = request.served, request.query
-    options = {
-        "explain": query.explain,
-        "unseen": query.unseen,
-        "partial": query.partial,
-        "key": cut(query.key) if type(query.key) is str else query.key,  # every line repeats it
-    }
-    writer = LineWriter(
-        request.request_id, served.name, served.version, served.sha256, request.role, options
+    key = cut(query.key) if type(query.key) is str else query.key  # every line repeats it
+    terms = _terms(
+        served.name,
+        served.version,
+        served.sha256,
+        request.role,
+        query.explain,
+        query.unseen,
+        query.partial,
+        key,
     )
+    writer = LineWriter(request.request_id, terms)
     if query.features is None or served.blends:
         return _parts(request, writer)
     return [writer.line(0, query.features, served.templates.outcome(request.leaves[0]))]
+
+
+@lru_cache(maxsize=64)
+def _terms(name: str, version: int, sha256: str, role: str, *options: object) -> bytes:
+    return write_terms(name, version, sha256, role, dict(zip(_OPTIONS, options, strict=True)))
 
 
 def _parts(request: Answered, writer: LineWriter) -> Iterator[bytes]:
