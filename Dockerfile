@@ -26,7 +26,7 @@ ENV PATH=/opt/venv/bin:$PATH \
 
 # This fails the build if a dependency is missing. It also leaves bytecode for the standard
 # library, which the base image omits and the service's user could not write.
-RUN python -c "import dtcore.store.s3, dtserve.launcher" \
+RUN python -c "import dtcore.store.s3, dtserve.server.launcher" \
     && dtcore versions \
     && useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin dtserve
 

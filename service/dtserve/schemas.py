@@ -10,7 +10,7 @@ from dtcore.model.answers import UNSEEN
 from dtcore.model.blocks import BlockReader
 from dtcore.model.rows import Row, RowReader
 from dtserve.errors import ApiError, cut
-from dtserve.long_json import LongList
+from dtserve.messages.long_json import LongList
 
 
 class Query(NamedTuple):

@@ -41,6 +41,6 @@ def test_the_image_has_all_that_serving_and_releasing_import():
     ]
     # None in sys.modules makes an import fail as if the package were not installed.
     script = f"import sys; sys.modules.update(dict.fromkeys({absent}))\n"
-    script += "import dtserve.launcher, dtcore.cli.release"
+    script += "import dtserve.server.launcher, dtcore.cli.release"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -9,7 +9,7 @@ import pytest
 from flask import request
 
 from dtserve import Settings, create_app
-from dtserve.bridge import Bridge
+from dtserve.server.bridge import Bridge
 from tests import trees
 from tests.service.test_v2 import INFER, INPUTS
 

@@ -12,7 +12,7 @@ from select import select
 import pytest
 
 from dtcore.store import Store
-from dtserve.budget import Budget
+from dtserve.server.budget import Budget
 from tests import trees
 from tests.server import serve, wait_for
 
@@ -185,7 +185,9 @@ def test_a_full_budget_lets_only_its_oldest_holder_go_on():
 
 
 def test_an_answer_without_a_body_is_sent_and_an_idle_connection_ends(folder):
-    script = "from dtserve import launcher; launcher._KEEP_ALIVE_SECONDS = 1; launcher.main()"
+    script = (
+        "from dtserve.server import launcher; launcher._KEEP_ALIVE_SECONDS = 1; launcher.main()"
+    )
     command = [sys.executable, "-c", script, "--port", "0", "--workers", "1"]
     with serve(folder, command=command) as server, server.connect() as client:
         client.sendall(LIVE.replace(b"GET", b"HEAD") + b"\r\n")

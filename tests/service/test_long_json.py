@@ -6,7 +6,7 @@ import random
 import orjson
 import pytest
 
-from dtserve import long_json
+from dtserve.messages import long_json
 
 ROWS = [{"x": 1.5}, {"a": "},{"}, {"a": {"b": []}, "c": '"instances":['}, [1, 2], None, {}]
 

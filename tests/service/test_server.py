@@ -128,7 +128,7 @@ def test_serving_writes_nothing_to_the_store_or_the_home_folder(store, tmp_path,
 
 def test_the_service_loads_no_training_library(store, tmp_path):
     program = (
-        "import sys, dtserve.launcher\n"
+        "import sys, dtserve.server.launcher\n"
         "client = dtserve.create_app(store=sys.argv[1]).test_client()\n"
         "row = client.get('/models/loans').json['example']\n"
         "assert client.post('/predict', json={'features': row}).status_code == 200\n"

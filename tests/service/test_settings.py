@@ -3,7 +3,7 @@ from click.testing import CliRunner
 
 from dtcore.errors import OptionError
 from dtserve import Settings
-from dtserve.launcher import main
+from dtserve.server.launcher import main
 
 
 def test_a_keyword_beats_its_variable_which_beats_the_default(monkeypatch):

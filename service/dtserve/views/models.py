@@ -12,7 +12,7 @@ from dtcore.model.tree import Tree
 from dtserve.errors import ApiError
 from dtserve.lean import JsonResponse
 from dtserve.loop import leave_loop
-from dtserve.payload import payload_schema
+from dtserve.openapi.payload import payload_schema
 from dtserve.registry import Registry, Tracker, Trial
 from dtserve.settings import Settings
 from dtserve.shadow import Shadows

@@ -4,27 +4,24 @@ General bridges hand each request to a thread, which takes longer than answering
 """
 
 import asyncio
-import sys
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from io import BytesIO
-from typing import Any
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
-from dtserve.budget import Budget
 from dtserve.delivery import CHECK_ROOM
 from dtserve.errors import ApiError, is_v2
 from dtserve.loop import ROOM, NeedsRoom, WouldBlock, WouldCompute, on_loop
 from dtserve.monitoring.middleware import REFUSAL
+from dtserve.server.budget import Budget
+from dtserve.server.wsgi import Answer, Message, call, environ_of
 from dtserve.settings import Settings
 
-Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
-Answer = tuple[Message, bytes]
 
 # Either takes about a millisecond to answer, and handing it to a thread would add a sixth to that.
 _MOST_BYTES_ON_LOOP = 64 * 1024
@@ -35,19 +32,6 @@ _PIECE_BYTES = 512 * 1024
 _N_MEDIUM_BODIES = 64
 _N_FULL_BODIES = 4
 _LONGEST_WAIT_SECONDS = 30
-_EVERY_REQUEST = {
-    "SCRIPT_NAME": "",
-    "SERVER_NAME": "dtserve",
-    "SERVER_PORT": "80",
-    "SERVER_PROTOCOL": "HTTP/1.1",
-    "wsgi.version": (1, 0),
-    "wsgi.url_scheme": "http",
-    "wsgi.errors": sys.stderr,
-    "wsgi.input_terminated": True,
-    "wsgi.multithread": True,
-    "wsgi.multiprocess": True,
-    "wsgi.run_once": False,
-}
 
 
 class Bridge:
@@ -67,7 +51,7 @@ class Bridge:
         )
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        environ, reserved = _environ(scope), list[int]()
+        environ, reserved = environ_of(scope), list[int]()
         environ[CHECK_ROOM] = reserve = partial(self._reserve, reserved)
         try:
             if (answer := await self._answer(environ, receive)) is None:
@@ -89,7 +73,7 @@ class Bridge:
 
     def refuse(self, scope: Message, error: ApiError) -> Answer:
         """The answer to a request that the app is not to see, counted and logged like any other."""
-        return _call(self._app, _environ(scope) | {REFUSAL: error}, b"")
+        return call(self._app, environ_of(scope) | {REFUSAL: error}, b"")
 
     async def _answer(self, environ: WSGIEnvironment, receive: Receive) -> Answer | None:
         """None if the client has gone. The body's room is given back before the answer is sent."""
@@ -120,7 +104,7 @@ class Bridge:
             if len(body) <= _MOST_BYTES_ON_LOOP or (
                 len(body) <= _MOST_TENSOR_BYTES_ON_LOOP and is_v2(environ["PATH_INFO"])
             ):
-                answer = _call(self._app, environ, body)
+                answer = call(self._app, environ, body)
         except WouldCompute:
             threads = self._computing
         except WouldBlock:
@@ -138,8 +122,8 @@ class Bridge:
         for room, threads in (_SMALL_BYTES, if_small), (_MEDIUM_BYTES, self._medium):
             if len(body) <= room:
                 with suppress(NeedsRoom):
-                    return await run(threads, _call, self._app, environ | {ROOM: room}, body)
-        return await run(self._large, _call, self._app, environ, body)
+                    return await run(threads, call, self._app, environ | {ROOM: room}, body)
+        return await run(self._large, call, self._app, environ, body)
 
     async def _find_room(self, n_bytes: int, size: int) -> bool:
         """Count the latest `n_bytes` of a body that has reached `size`. False if none is found."""
@@ -164,46 +148,6 @@ async def _send_in_pieces(content: bytes, send: Send) -> None:
     await send({"type": "http.response.body"})  # returns once the client has read the rest
 
 
-def _call(app: WSGIApplication, environ: WSGIEnvironment, body: bytes) -> Answer:
-    start: Message = {"type": "http.response.start"}
-    written: list[bytes] = []
-
-    def start_response(
-        status: str, headers: list[tuple[str, str]], _error: object = None
-    ) -> Callable[[bytes], object]:
-        start["status"] = int(status[:3])
-        start["headers"] = [(k.encode("latin-1"), v.encode("latin-1")) for k, v in headers]
-        return written.append
-
-    # Closing frees the body at once, even if a traceback still refers to the request.
-    with BytesIO(body) as environ["wsgi.input"]:
-        parts = app(environ, start_response)
-        try:
-            written.extend(parts)
-        finally:
-            if hasattr(parts, "close"):
-                parts.close()
-    return start, b"".join(written)  # a single part is not copied
-
-
 def _overloaded() -> ApiError:
     message = "Too many large requests or unread answers are in progress. Try again shortly."
     return ApiError("overloaded", message)
-
-
-def _environ(scope: Message) -> WSGIEnvironment:
-    environ: WSGIEnvironment = _EVERY_REQUEST.copy()
-    environ["REQUEST_METHOD"] = scope["method"]
-    environ["PATH_INFO"] = scope["path"].encode().decode("latin-1")
-    environ["QUERY_STRING"] = scope["query_string"].decode("latin-1")
-    for name, value in scope["headers"]:
-        environ[_environ_key(name)] = value.decode("latin-1")
-    if stated := environ.get("CONTENT_LENGTH"):  # `int` refuses thousands of digits, even zeros
-        environ["CONTENT_LENGTH"] = stated.lstrip("0") or "0"
-    return environ
-
-
-@lru_cache(maxsize=128)
-def _environ_key(header: bytes) -> str:
-    key = header.decode("latin-1").upper().replace("-", "_")
-    return key if header in (b"content-length", b"content-type") else f"HTTP_{key}"

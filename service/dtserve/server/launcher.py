@@ -16,11 +16,11 @@ from dtcore.errors import DtcoreError
 from dtcore.store import Store
 from dtserve.app import create_app
 from dtserve.audit.files import LogFolder
-from dtserve.bridge import Bridge
 from dtserve.monitoring.folder import SharedFolder
 from dtserve.monitoring.logs import GunicornLogger, start_logging
+from dtserve.server.bridge import Bridge
+from dtserve.server.worker import Worker
 from dtserve.settings import Settings, flags
-from dtserve.worker import Worker
 
 _KEEP_ALIVE_SECONDS = 75  # longer than the 60 s after which the usual proxies drop an idle line
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h

@@ -8,9 +8,9 @@ from wsgiref.types import WSGIEnvironment
 import orjson
 from gunicorn.http.errors import ParseException
 
-from dtserve import long_json
 from dtserve.errors import ApiError
-from dtserve.unpacking import unpacked
+from dtserve.messages import long_json
+from dtserve.messages.unpacking import unpacked
 
 _LONGEST_ID = 256
 _NOT_FINITE = ("NaN", "nan", "Infinity", "-Infinity", "inf", "-inf")

@@ -13,8 +13,8 @@ from typing import Any, ClassVar, cast
 from uvicorn import Server
 from uvicorn_worker import UvicornWorker
 
-from dtserve.connection import Connection
 from dtserve.draining import draining
+from dtserve.server.connection import Connection
 from dtserve.settings import Settings
 
 _TICK_SECONDS = 0.25

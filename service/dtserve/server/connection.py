@@ -12,8 +12,9 @@ from uvicorn.protocols.http.httptools_impl import (
     RequestResponseCycle,
 )
 
-from dtserve.bridge import Bridge, Message
 from dtserve.errors import ApiError
+from dtserve.server.bridge import Bridge
+from dtserve.server.wsgi import Message
 
 _MOST_HEAD_BYTES = 64 * 1024
 _MOST_HEADERS = 100

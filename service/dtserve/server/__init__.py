@@ -1,0 +1,1 @@
+"""What runs the app for the `dtserve` command: processes, connections and threads."""
