@@ -1,6 +1,7 @@
 """A short cut past `walk` in NumPy alone, for rows that each node's own split decides."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +46,7 @@ class BlockWalk:
         self._nominal = np.zeros(size, np.bool_)
         self._nominal[inner] = n_levels[own] > 0
         self._any_nominal = bool(self._nominal.any())
+        self._plain_root = tree.depth > 0 and not self._any_nominal
         # A level's key is its split's offset plus the level, so keys rise throughout.
         stride = max(len(feature.categories) for feature in tree.features)
         self._offset = np.zeros(size, np.int64)
@@ -56,11 +58,16 @@ class BlockWalk:
         """Each row's leaf, or LEFT_OVER."""
         n_rows = len(block.plain)
         cells, rows = block.values.ravel(), np.arange(n_rows)
-        any_missing, threshold = np.isnan(cells).any(), self._threshold
-        if block.narrow.any():
+        any_missing, threshold = not block.complete and np.isnan(cells).any(), self._threshold
+        if (n_narrow := np.count_nonzero(block.narrow)) == len(block.narrow):
+            threshold = self._narrow_threshold
+        elif n_narrow:
             threshold = np.where(block.narrow[self._feature], self._narrow_threshold, threshold)
         column_start = self._feature * n_rows
-        at = np.where(block.plain, ROOT, LEFT_OVER)
+        # While all rows are at the root, its own column and threshold serve them all.
+        at: Any = (
+            ROOT if block.complete and self._plain_root else np.where(block.plain, ROOT, LEFT_OVER)
+        )
         for depth in range(1, self._depth + 1):
             if depth % _LAYERS_BETWEEN_LOOKS == 0 and not self._inner[at].any():
                 break
@@ -74,7 +81,7 @@ class BlockWalk:
             if self._unusable is not None:
                 below[self._unusable[below]] = LEFT_OVER
             at = below
-        return at
+        return np.asarray(at)
 
     def _child_by_level(self, at: Ends, levels: Floats) -> Ends:
         keys = self._offset[at] + levels.astype(np.int64)

@@ -32,12 +32,14 @@ class Block(NamedTuple):
         values: (n_features, n_rows), as in `Row`, but for the `narrow` features.
         shown: For each feature, what a path reports.
         narrow: The features that came as float32, and stand for what `widen` makes of them.
+        complete: Every row is known to be plain, with no value missing.
     """
 
     values: Floats
     shown: list[Cells]
     plain: Flags
     narrow: Flags
+    complete: bool = False
 
 
 class BlockReader:
@@ -77,7 +79,7 @@ class BlockReader:
                 else:
                     values[index], narrow[index] = cells, cells.dtype.type is np.float32
         if values.min() > -EXACT and values.max() < EXACT:
-            return Block(values, shown, np.ones(values.shape[1], np.bool_), narrow)
+            return Block(values, shown, np.ones(values.shape[1], np.bool_), narrow, complete=True)
         usable = (np.abs(values) < EXACT) | (np.isnan(values) & self._may_be_missing)
         return Block(values, shown, usable.all(axis=0), narrow)
 

@@ -135,10 +135,13 @@ def _take_short_cut(request: Answered, start: int) -> tuple[Part, Iterator[tuple
         assert isinstance(sent, Columns)
         if len(indices := range(len(sent))[span]) < _FEWEST_IN_A_BLOCK:
             return Part({}), enumerate(sent.rows(list(indices)))
-        columns = [cells[span] for cells in sent.cells]
+        columns = sent.cells if len(indices) == len(sent) else [each[span] for each in sent.cells]
     block = served.check_block(columns)
     request.blocks.append(block)
     ends = served.block_walk.ends(block)
+    if ends.min() != LEFT_OVER:
+        request.short_cuts.append(ends)
+        return Part({}, np.arange(len(ends)), ends, block.shown), iter(())
     done, left = np.flatnonzero(ends != LEFT_OVER), np.flatnonzero(ends == LEFT_OVER)
     places = (start + left).tolist()
     others = (
@@ -152,11 +155,11 @@ def _with_short_cut(
     served: Served, part: Part, leaves: list[int], predictions: list[Any]
 ) -> tuple[list[int], list[Any]]:
     """The leaves and predictions of all a part's answered rows, from those answered alone."""
+    found = part.leaves.tolist(), served.node_predictions.take(part.leaves).tolist()
+    if not part.alone:
+        return found
     answered = part._replace(alone={i: one for i, one in part.alone.items() if "leaf" in one})
-    return (
-        answered.merge(part.leaves.tolist(), leaves),
-        answered.merge(served.node_predictions[part.leaves].tolist(), predictions),
-    )
+    return answered.merge(found[0], leaves), answered.merge(found[1], predictions)
 
 
 def check_row_count(n_rows: int, limit: int) -> None:

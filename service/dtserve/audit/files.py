@@ -17,9 +17,12 @@ from dtcore.errors import WriteError
 ROTATE_BYTES = 256 * 2**20
 
 _DAY_SECONDS = 86_400
+_IDENTIFY_SECONDS = 0.002
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND
 
 _log = logging.getLogger(__name__)
+_forks: list[None] = []  # grows in each child, whose inherited files are its parent's to write
+os.register_at_fork(after_in_child=lambda: _forks.append(None))
 
 
 class LogFolder:
@@ -80,25 +83,36 @@ class _File:
         self._descriptor = os.open(self._path, _NEW_FILE, 0o600)
         weakref.finalize(self, os.close, self._descriptor).atexit = False
         self._inode = os.fstat(self._descriptor).st_ino
-        self._process = os.getpid()
+        self._n_forks, self._identified = len(_forks), 0.0
         self._midnight = (now // _DAY_SECONDS + 1) * _DAY_SECONDS
 
     def size_if_current(self) -> int | None:
         """None once it is time for a new file."""
-        if time.time() >= self._midnight or os.getpid() != self._process:
+        now = time.time()
+        if now >= self._midnight or self._n_forks != len(_forks):
             return None
-        # Writing to a deleted file succeeds, so look for it by name every time.
-        try:
-            found = os.stat(self._path)  # noqa: PTH116 (a Path adds three calls)
-        except OSError:
-            found = None
-        if found is None or found.st_ino != self._inode:
+        if not self._is_in_place(now):
             _log.warning(
                 "%s was moved or deleted while in use. The decision log goes on in a new file.",
                 self._path,
             )
             return None
-        return found.st_size if found.st_size < ROTATE_BYTES else None
+        size = os.lseek(self._descriptor, 0, os.SEEK_END)
+        return size if size < ROTATE_BYTES else None
+
+    def _is_in_place(self, now: float) -> bool:
+        """Writing to a deleted file succeeds, so look for it by name every time.
+
+        Whether that is another file of the same name is asked less often, since reading a file's
+        times makes the next write update them.
+        """
+        if 0 <= now - self._identified < _IDENTIFY_SECONDS:
+            return os.access(self._path, os.F_OK)
+        self._identified = now
+        try:
+            return os.stat(self._path).st_ino == self._inode  # noqa: PTH116
+        except OSError:
+            return False
 
     def write(self, chunks: Iterable[bytes]) -> None:
         for chunk in chunks:

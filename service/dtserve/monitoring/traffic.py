@@ -56,6 +56,8 @@ class Traffic:
         else:
             for leaves in request.short_cuts:
                 np.add.at(self._counts.ends, leaves, 1.0)
+        if request.blocks and not request.alone and all(b.complete for b in request.blocks):
+            return
         if request.blocks or request.refused:
             self._add_gaps_of_batch(request)
             return

@@ -45,7 +45,9 @@ def columns(
     first = tensors[0]
     if len(tensors) == 1 and len(first.shape) == 2 and (unknown or first.shape[1] != 1):
         check_row_count(first.shape[0], settings.max_rows)
-        found, _ = served.match_names(_unstacked(first, described))
+        found = _unstacked(first, described)
+        if described is not served:
+            found, _ = served.match_names(found)
         if absent := [name for name in names if name not in found]:
             raise first.invalid(f"lacks {_listed(absent)}: {_needs(served, len(names))}")
         return Columns(names, [found[name] for name in names]), []
@@ -79,7 +81,9 @@ def _unstacked(tensor: Tensor, described: Served) -> dict[str, Cells]:
             f"in this order: {_listed(names)}"
         )
     cells = tensor.cells()
-    return {name: cells[index :: len(names)] for index, name in enumerate(names)}
+    if isinstance(cells, list):
+        return {name: cells[index :: len(names)] for index, name in enumerate(names)}
+    return dict(zip(names, cells.reshape(-1, len(names)).T, strict=True))
 
 
 def _needs(served: Served, n_features: int) -> str:
