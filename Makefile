@@ -42,6 +42,7 @@ bench: .venv/.dev ## time training, predicting and serving beside the peers; nee
 	$(BIN)/python -m benchmarks.training
 	$(BIN)/python -m benchmarks.predicting
 	$(BIN)/python -m benchmarks.serving
+	$(BIN)/python -m benchmarks.serving --extras
 	$(BIN)/python -m benchmarks.batches
 	$(BIN)/python -m benchmarks.stalls
 	$(BIN)/python -m benchmarks.features

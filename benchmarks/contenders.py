@@ -70,6 +70,13 @@ def dtserve_logging(data: Dataset, rows: Rows, port: int, folder: Path) -> Conte
     return replace(plain, name="dtserve --decision-log", command=command)
 
 
+def dtserve_shadowed(data: Dataset, rows: Rows, port: int, folder: Path) -> Contender:
+    plain, store = dtserve(data, rows, port, folder), dtcore.Store(folder)
+    other = dtcore.train(data.columns(), "y", algorithm="cart", prune="none", max_depth=DEPTH + 1)
+    store.promote("tree", store.publish(other, "tree"), shadow=True)
+    return replace(plain, name="dtserve with a shadow")
+
+
 def kserve(data: Dataset, rows: Rows, port: int, folder: Path) -> Contender:
     """Over its V1 protocol, which asks less of the server than V2."""
     command = [install("kserve") / "python", _PEERS / "kserve_server.py", port]

@@ -8,7 +8,14 @@ from statistics import median
 
 import click
 
-from benchmarks.contenders import CONTENDERS, DEPTH, Prepare, dtserve, dtserve_logging
+from benchmarks.contenders import (
+    CONTENDERS,
+    DEPTH,
+    Prepare,
+    dtserve,
+    dtserve_logging,
+    dtserve_shadowed,
+)
 from benchmarks.datasets import continuous
 from benchmarks.load import CONNECTIONS, Round, send_load
 from benchmarks.report import print_table
@@ -72,9 +79,9 @@ def measure(servers: list[Server], n_rounds: int, seconds: int, cpu: int) -> lis
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.option("--rounds", "n_rounds", default=7, type=click.IntRange(1))
 @click.option("--seconds", default=2, type=click.IntRange(1), help="Of load, in each round.")
-@click.option("--decision-log", is_flag=True, help="Time dtserve with its log, not the others.")
-def main(n_rounds: int, seconds: int, decision_log: bool) -> None:
-    contenders = [dtserve, dtserve_logging] if decision_log else CONTENDERS
+@click.option("--extras", is_flag=True, help="Time the decision log and a shadow, not the peers.")
+def main(n_rounds: int, seconds: int, extras: bool) -> None:
+    contenders = [dtserve, dtserve_logging, dtserve_shadowed] if extras else CONTENDERS
     server_cpu, load_cpu = two_cpus()
     with ExitStack() as stack:
         lines = measure(start_servers(stack, server_cpu, contenders), n_rounds, seconds, load_cpu)
