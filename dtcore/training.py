@@ -81,13 +81,14 @@ def _read_beside(table: Table, options: Options, name: str) -> Table | None:
 
 
 def _check_magnitudes(table: Table) -> None:
-    if max(table.y.max(), -table.y.min()) > scoring.LARGEST_TARGET:
+    largest = np.abs(table.y).max()
+    if largest > scoring.LARGEST_TARGET:
         raise DataError(
             f"The target {quote(table.target.name)} holds a number beyond "
             f"±{scoring.LARGEST_TARGET:g}. Rescale it, or remove the rows in which it stands for "
             "a missing value."
         )
-    if 0 < np.abs(table.y).max() < 1 / scoring.LARGEST_TARGET:
+    if 0 < largest < 1 / scoring.LARGEST_TARGET:
         raise DataError(
             f"The target {quote(table.target.name)} lies wholly within "
             f"±{1 / scoring.LARGEST_TARGET:g}, where its squares vanish. Rescale it."

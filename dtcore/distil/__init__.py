@@ -102,10 +102,9 @@ def _search(table: Table, limits: Limits, seed: int, jobs: int) -> Grown:
 
 def _binned(table: Table, jobs: int) -> Sample:
     n_classes, nominal = len(table.target.categories), [f.nominal for f in table.features]
-    sizes = [len(f.categories) if f.nominal else None for f in table.features]
     depth = 30 if n_classes > MANY_CLASSES else 10
     rules = Rules(GINI if n_classes else SQUARED_ERROR, gaps=MAJORITY, max_depth=depth)
-    columns = prepare(table.values, sizes, jobs)
+    columns = prepare(table.values, table.n_categories, jobs)
     exact, _ = grow(
         columns, table.y, table.weight, n_classes, rules, jobs=jobs, reuse_columns=False
     )

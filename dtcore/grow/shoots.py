@@ -77,12 +77,12 @@ def join(pieces: list[Piece]) -> tuple[Nodes, Stats]:
     child, order = np.empty(len(parent), np.int32), np.zeros(len(parent) + 1, np.int32)
     child[child_start[parent] + fields.pop("place")[1:]] = np.arange(1, len(order))
     del names, parent
-    breadth_first(child_start, child, order)
+    _breadth_first(child_start, child, order)
     nodes, stats = rearrange(fields, order, n_children[order])
-    return nodes, with_probabilities(nodes, stats) if stats.counts.shape[1] else stats
+    return nodes, _with_probabilities(nodes, stats) if stats.counts.shape[1] else stats
 
 
-def with_probabilities(nodes: Nodes, stats: Stats) -> Stats:
+def _with_probabilities(nodes: Nodes, stats: Stats) -> Stats:
     """Set each node's value to its class shares. An empty leaf takes its parent's."""
     empty = stats.weight == 0
     value = stats.counts / (stats.weight + empty)[:, None]
@@ -92,12 +92,11 @@ def with_probabilities(nodes: Nodes, stats: Stats) -> Stats:
 
 
 @kernel
-def breadth_first(child_start: Indices, child: Indices, order: Indices) -> int:
-    """List the nodes below `order[0]`, given each node's children. Returns how many."""
+def _breadth_first(child_start: Indices, child: Indices, order: Indices) -> None:
+    """List the nodes below `order[0]`, given each node's children."""
     n_listed, at = 1, 0
     while at < n_listed:
         for link in range(child_start[order[at]], child_start[order[at] + 1]):
             order[n_listed] = child[link]
             n_listed += 1
         at += 1
-    return n_listed

@@ -32,6 +32,11 @@ class Table:
     def n_rows(self) -> int:
         return len(self.y)
 
+    @property
+    def n_categories(self) -> list[int | None]:
+        """For each feature its number of categories, or None if its values have an order."""
+        return [len(f.categories) if f.nominal else None for f in self.features]
+
     def take(self, rows: Flags) -> "Table":
         """The marked rows, under the same features and categories."""
         values = self.values.compress(rows, axis=1)

@@ -26,8 +26,7 @@ class Grower:
         if options.algorithm != "cart":
             _check_copies(table, options.algorithm)
         self._table, self._options = table, options
-        sizes = [len(f.categories) if f.nominal else None for f in table.features]
-        self._columns = prepare(table.values, sizes, jobs)
+        self._columns = prepare(table.values, table.n_categories, jobs)
 
     @property
     def may_be_undecided(self) -> Flags:

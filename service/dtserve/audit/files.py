@@ -21,8 +21,6 @@ _IDENTIFY_SECONDS = 0.002
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND
 
 _log = logging.getLogger(__name__)
-_forks: list[None] = []  # grows in each child, whose inherited files are its parent's to write
-os.register_at_fork(after_in_child=lambda: _forks.append(None))
 
 
 class LogFolder:
@@ -83,13 +81,13 @@ class _File:
         self._descriptor = os.open(self._path, _NEW_FILE, 0o600)
         weakref.finalize(self, os.close, self._descriptor).atexit = False
         self._inode = os.fstat(self._descriptor).st_ino
-        self._n_forks, self._identified = len(_forks), 0.0
+        self._process, self._identified = os.getpid(), 0.0
         self._midnight = (now // _DAY_SECONDS + 1) * _DAY_SECONDS
 
     def size_if_current(self) -> int | None:
         """None once it is time for a new file."""
         now = time.time()
-        if now >= self._midnight or self._n_forks != len(_forks):
+        if now >= self._midnight or os.getpid() != self._process:
             return None
         if not self._is_in_place(now):
             _log.warning(

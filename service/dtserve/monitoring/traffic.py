@@ -56,8 +56,6 @@ class Traffic:
         else:
             for leaves in request.short_cuts:
                 np.add.at(self._counts.ends, leaves, 1.0)
-        if request.blocks and not request.alone and all(b.complete for b in request.blocks):
-            return
         if request.blocks or request.refused:
             self._add_gaps_of_batch(request)
             return
@@ -83,7 +81,7 @@ class Traffic:
     def _add_gaps_of_batch(self, request: Answered) -> None:
         plain, start = np.zeros(len(request.sent), np.bool_), 0
         for block in request.blocks:
-            if (gaps := np.isnan(block.values)).any():
+            if not block.complete and (gaps := np.isnan(block.values)).any():
                 self._counts.missing[:] += (gaps & block.plain).sum(axis=1)
             plain[start : start + len(block.plain)] = block.plain
             start += len(block.plain)
