@@ -4,7 +4,7 @@ The kernel returns to Python after a bounded amount of work. That is when a thre
 are shared with idle threads, and when Ctrl-C is heard.
 """
 
-from itertools import count
+from contextlib import suppress
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from dtcore.grow.expand import Shoot, Tasks, expand
 from dtcore.grow.medians import Medians, new_medians
 from dtcore.grow.partition import select_entries
 from dtcore.grow.rules import ABSOLUTE_ERROR, ENTROPY, FRACTIONS, Rules
-from dtcore.grow.shoots import NAME_SHIFT, Piece, harvest, join, new_shoot
+from dtcore.grow.shoots import Harvest, new_shoot
 from dtcore.grow.state import TASK, Offers, Pool, Targets, Work, new_work
 from dtcore.model.nodes import Flags, Floats, Nodes, Stats
 
@@ -23,7 +23,11 @@ _CELLS_PER_CALL = 20_000_000
 _FEWEST_CELLS_PER_CALL = 150_000
 _COST_OF_MEDIANS = 16  # about how many times as long a cell takes under absolute error
 _CELLS_WORTH_THREADS = 50_000
-_NUMBERS_PER_SHOOT = 1 << 20
+_NUMBERS_PER_SHOOT = 1 << 17
+_FEWEST_NODES_PER_SHOOT = 1000
+_ITEMS_WORTH_FREEING = 10_000
+
+_Space = tuple[Work, Offers, Medians | None, Shoot]
 
 
 def grow(
@@ -53,17 +57,18 @@ def grow(
     rules = Rules._make(type(usual)(given) for usual, given in zip(Rules(), rules, strict=True))
     shares_rows = rules.gaps == FRACTIONS and bool(columns.has_gaps.any())
     pool = _first_pool(columns, y, weight, rules.criterion == ABSOLUTE_ERROR, reuse_columns)
+    unit = not shares_rows and bool((pool.weight == 1).all())
+    if not unit and pool.weight is weight:  # growing moves the weights, unless they are all 1
+        pool = pool._replace(weight=weight.copy())
     n_items, n_features = len(pool.rows), len(columns.nominal)
     whole = np.arange(n_items + 1.0 if rules.criterion == ENTROPY else 0.0)
     targets = Targets(
         y=np.ascontiguousarray(y, np.float64).reshape(len(y), -1),
         weight=weight,
         n_classes=n_classes,
-        n_seen_classes=int(np.count_nonzero(np.bincount(y.astype(int), weight)))
-        if n_classes
-        else 0,
+        n_seen_classes=n_classes and int(np.count_nonzero(np.bincount(y.astype(int), weight))),
         total_weight=float(pool.weight.sum()),
-        unit=not shares_rows and bool((pool.weight == 1).all()),
+        unit=unit,
         wants_surrogates=np.ones(n_features, bool)
         if wants_surrogates is None
         else wants_surrogates,
@@ -71,12 +76,15 @@ def grow(
     )
     # Children that share rows need the end of the pool, which only one thread can have.
     alone = shares_rows or n_items * n_features < _CELLS_WORTH_THREADS
-    growth = _Growth(columns, rules, targets, pool)
+    harvest = Harvest(rules, targets)
+    growth = _Growth(columns, rules, targets, pool, harvest)
     del pool
     root = np.array([(0, n_items, 0, 0, 0, seed % 2**32, 1.0)], TASK)
-    pieces = growth.run(root, 1 if alone else jobs)
+    growth.run(root, 1 if alone else jobs)
     del growth
-    return join(pieces)
+    if not reuse_columns:  # the caller still holds it, and joining needs the room
+        columns.order.resize((0, 0), refcheck=False)
+    return harvest.join()
 
 
 def _first_pool(
@@ -86,7 +94,7 @@ def _first_pool(
     if by_target:
         rows = rows[np.argsort(y.ravel()[rows], kind="stable")]
     elif len(rows) == len(weight):
-        return Pool(rows, weight.copy(), columns.order.copy() if reuse_columns else columns.order)
+        return Pool(rows, weight, columns.order.copy() if reuse_columns else columns.order)
     order = np.empty((len(columns.order), len(rows) + 1), np.uint32)
     if len(order):
         moved = np.ones(len(weight), np.uint32)
@@ -98,14 +106,14 @@ def _first_pool(
 class _Growth:
     """One tree in the making."""
 
-    def __init__(self, columns: Columns, rules: Rules, targets: Targets, pool: Pool) -> None:
+    def __init__(
+        self, columns: Columns, rules: Rules, targets: Targets, pool: Pool, harvest: Harvest
+    ) -> None:
         self._columns, self._rules, self._targets, self._pool = columns, rules, targets, pool
-        self._n_items = len(pool.rows)
-        self._names = count()
-        self._pieces: dict[int, Piece] = {}
-        self._idle_space: list[tuple[Work, Offers, Medians | None, Shoot]] = []
+        self._harvest = harvest
+        self._idle_space: list[_Space] = []
 
-    def run(self, root: Tasks, jobs: int) -> list[Piece]:
+    def run(self, root: Tasks, jobs: int) -> None:
         n_features = max(len(self._columns.nominal), 1)
         most = _CELLS_PER_CALL // n_features
         if self._rules.criterion == ABSOLUTE_ERROR:
@@ -116,23 +124,19 @@ class _Growth:
         else:
             least = _FEWEST_CELLS_PER_CALL // n_features
             grow_together(
-                root, lambda tasks, n: self._advance(tasks, min(max(n, least), most) + 1), jobs
+                root,
+                lambda tasks, n: self._advance(tasks, min(max(n, least), most) + 1),
+                jobs,
+                least // 16,
             )
-        return [self._pieces[name] for name in range(len(self._pieces))]
 
     def _advance(self, tasks: Tasks, budget: int) -> Tasks:
         """Grow for a while from a stack of open nodes. Returns the nodes that are then open."""
-        try:
-            work, offers, medians, shoot = self._idle_space.pop()
-        except IndexError:
-            work, offers = new_work(self._columns, self._targets, self._n_items)
-            absolute = self._rules.criterion == ABSOLUTE_ERROR
-            medians = new_medians(self._n_items) if absolute else None
-            n_nodes = min(2 * self._n_items, _NUMBERS_PER_SHOOT // (len(work.known) + 32) + 1)
-            shoot = new_shoot(self._targets, n_nodes, len(work.branch_weight))
+        work, offers, medians, shoot = space = self._space(
+            int((tasks["end"] - tasks["start"]).max())
+        )
         stack = np.empty(len(tasks) + 4 * len(work.branch_weight) + 256, TASK)
         stack[: len(tasks)] = tasks
-        name = next(self._names)
         n_grown, n_open, needed = expand(
             self._columns,
             self._rules,
@@ -142,19 +146,32 @@ class _Growth:
             offers,
             medians,
             shoot,
-            name << NAME_SHIFT,
             stack,
             len(tasks),
             budget,
         )
-        self._pieces[name] = piece = harvest(shoot, n_grown)
-        self._idle_space.append((work, offers, medians, shoot))
+        self._harvest.add(shoot, n_grown, stack[:n_open])
+        starts = shoot.nodes.split_start[: n_grown + 1]
+        settled = shoot.stats.weight[:n_grown][starts[1:] == starts[:-1]].sum()
+        self._idle_space.append(space)
         if needed:
             self._pool = Pool._make(_widen(array, 2 * needed) for array in self._pool)
         # Growth is depth first, so the weight that has reached a leaf rises steadily.
-        settled = piece["weight"][piece["split_start"] == 0].sum()
         progress.advance(float(settled) / self._targets.total_weight)
         return stack[:n_open]
+
+    def _space(self, n_items: int) -> _Space:
+        """Scratch space for nodes of up to so many items. It shrinks as the tree fills memory."""
+        with suppress(IndexError):
+            space = self._idle_space.pop()
+            if n_items <= len(space[0].side) <= 4 * n_items + _ITEMS_WORTH_FREEING:
+                return space
+        capacity = max(n_items, min(len(self._pool.rows), _ITEMS_WORTH_FREEING))
+        work, offers = new_work(self._columns, self._targets, capacity)
+        medians = new_medians(capacity) if self._rules.criterion == ABSOLUTE_ERROR else None
+        n_nodes = max(_NUMBERS_PER_SHOOT // (len(work.known) + 32), _FEWEST_NODES_PER_SHOOT)
+        shoot = new_shoot(self._targets, min(2 * capacity, n_nodes), len(work.branch_weight))
+        return work, offers, medians, shoot
 
 
 def _widen(array: Tasks, size: int) -> Tasks:

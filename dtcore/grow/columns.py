@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from dtcore.jit import kernel
 from dtcore.model.nodes import Flags, Floats, Indices
+from dtcore.pages import paged
 from dtcore.threads import spread
 
 Entries = NDArray[np.uint32]
@@ -17,7 +18,8 @@ NEW_VALUE: Final = 1
 """The flag of an entry whose value differs from the one before, so that a cut may precede it."""
 NO_VALUE: Final = 2
 
-_ROWS_WORTH_THREADS: Final = 4000
+_CELLS_WORTH_THREADS: Final = 100_000
+_ROWS_PER_TILE: Final = 128
 FEW_VALUES: Final = 128
 """Up to this many distinct numbers, counting a column is quicker than keeping it sorted."""
 
@@ -49,32 +51,38 @@ def prepare(
     """
     values = np.ascontiguousarray(values)  # another layout would compile the kernels again
     n_features, n_rows = values.shape
-    # Lines that stay unused are never touched, so they take no memory.
-    codes = np.empty((n_features, n_rows), np.uint16)
-    order = np.empty((n_features, n_rows), np.uint32)
-    has_gaps = np.zeros(n_features, np.bool_)
-
-    def encode(feature: int) -> Floats | None:
-        column, n_levels = values[feature], n_categories[feature]
-        has_gaps[feature] = np.isnan(column.min())
-        if n_levels is not None:
-            codes[feature] = np.fmin(column, n_levels)
-            return np.arange(n_levels, dtype=np.float64)
-        distinct, table = np.empty(few), np.empty(8 * few + 8, np.int32)
-        n_levels = _code_few_values(column, distinct, table, codes[feature])
-        if n_levels >= 0:
-            return distinct[:n_levels]
-        # NumPy's vectorised sort gives up on NaN, and infinity sorts to the same place.
-        ranking = np.argsort(np.fmin(column, np.inf) if has_gaps[feature] else column)
-        _flag_entries(column, ranking, order[feature])
-        return None
-
-    found = spread(encode, range(n_features), jobs if n_rows >= _ROWS_WORTH_THREADS else 1)
+    has_gaps = np.isnan(values.min(axis=1))
+    codes = paged((n_features, n_rows), np.uint16)  # lines that stay unused take no memory
+    found: list[Floats | None] = []
+    n_counted, table = 0, np.empty(8 * few + 8, np.int32)
+    for column, n_levels, gaps in zip(values, n_categories, has_gaps, strict=True):
+        if n_levels is None:
+            distinct = np.empty(few)
+            n_levels = _code_few_values(column, distinct, table, codes[n_counted])
+        else:
+            distinct = np.arange(n_levels, dtype=np.float64)
+            codes[n_counted] = np.fmin(column, n_levels) if gaps else column
+        found.append(distinct[:n_levels] if n_levels >= 0 else None)
+        n_counted += n_levels >= 0
     counted = np.array([levels is not None for levels in found], np.bool_)
+    slot = np.where(counted, np.cumsum(counted), np.cumsum(~counted)) - 1
+    by_row = paged((n_rows, n_counted), np.uint16)
+    _transpose(codes, by_row)
+    del codes
+    order = np.empty((n_features - n_counted, n_rows), np.uint32)
+
+    def sort(feature: int) -> None:
+        # NumPy's vectorised sort gives up on NaN, and infinity sorts to the same place.
+        column = values[feature]
+        ranking = np.argsort(np.fmin(column, np.inf) if has_gaps[feature] else column)
+        _flag_entries(column, ranking, order[slot[feature]])
+
+    spread(
+        sort, np.flatnonzero(~counted).tolist(), jobs if order.size >= _CELLS_WORTH_THREADS else 1
+    )
     # One spare level for each feature stands for its missing values.
     levels = [np.append(() if each is None else each, np.nan) for each in found]
     sizes = np.array([len(each) for each in levels], np.int32)
-    slot = np.where(counted, np.cumsum(counted), np.cumsum(~counted)) - 1
     return Columns(
         values=values,
         nominal=np.array([count is not None for count in n_categories], np.bool_),
@@ -84,8 +92,8 @@ def prepare(
         n_levels=sizes - np.int32(1),
         level_start=np.cumsum([0, *sizes], dtype=np.int32),
         level_value=np.concatenate([np.empty(0), *levels]),
-        codes=np.ascontiguousarray(codes[counted].T),
-        order=order[~counted] if counted.any() else order,
+        codes=by_row,
+        order=order,
     )
 
 
@@ -130,6 +138,16 @@ def _code_few_values(
     for row in range(len(column)):
         codes[row] = rank[codes[row]]
     return n_levels
+
+
+@kernel
+def _transpose(codes: NDArray[np.uint16], by_row: NDArray[np.uint16]) -> None:
+    for start in range(0, len(by_row), _ROWS_PER_TILE):
+        tile = by_row[start : start + _ROWS_PER_TILE]
+        for slot in range(by_row.shape[1]):
+            line = codes[slot][start:]
+            for row in range(len(tile)):
+                tile[row, slot] = line[row]
 
 
 @kernel

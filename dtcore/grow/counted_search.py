@@ -30,8 +30,9 @@ from dtcore.grow.rules import (
     TWO_GROUPS,
     Rules,
 )
+from dtcore.grow.sorting import order_levels
 from dtcore.grow.state import Node, Offers, Targets, Work
-from dtcore.grow.tally import sort_by, tally_of
+from dtcore.grow.tally import tally_of
 from dtcore.jit import inline
 from dtcore.model.nodes import PRESENCE, Floats, Indices
 
@@ -205,6 +206,10 @@ def _group(
     """Offer the best division of the levels into two groups (Breiman et al. 1984, 4.2 and 9.4)."""
     feature, present, stride = search.feature, search.present, node.width + 1
     one_ordering = targets.n_seen_classes == 2 or node.width == 1 or rules.random_splits
+    unsplit = purity_of(search.criterion, search.x_log_x, search.known)
+    # No two groups gain more than a branch for each level would, and that needs no sorting.
+    if _purity_apart(search) - unsplit < search.floor - node.margin:
+        return
     best = NO_OFFER
     if not one_ordering and len(present) <= MAX_EXHAUSTIVE:
         division, best = _try_all(search)
@@ -217,18 +222,27 @@ def _group(
         ordering = work.ordering[: len(present)]
         for column in range(1, 2 if one_ordering else stride):
             for at in range(len(present)):
-                ordering[at] = level = present[at]
+                level = present[at]
                 mean = search.sums[level * stride + column] / search.sums[level * stride]
-                work.key[level] = uniform(seed, int(level)) if rules.random_splits else mean
-            sort_by(work.key, ordering)
+                work.key[at] = uniform(seed, int(level)) if rules.random_splits else mean
+            order_levels(work.key, present, ordering)
             cut, score, _, _ = _scan(search, ordering, first, last, best + node.margin)
             if cut:
                 best = score
                 for at in range(len(present)):
                     work.group[ordering[at]] = at >= cut
-    if best > NO_OFFER:
-        unsplit = purity_of(search.criterion, search.x_log_x, search.known)
+    if best - unsplit > search.floor:
         offer_groups(columns, offers, feature, best - unsplit, present, work.group)
+
+
+@inline
+def _purity_apart(search: _Search) -> float:
+    """The purity of the levels if each has a branch of its own."""
+    total, stride = 0.0, len(search.known)
+    for level in search.present:
+        sums = search.sums[np.uint32(level * stride) :]
+        total += purity_of(search.criterion, search.x_log_x, sums[:stride])
+    return total
 
 
 @inline
@@ -254,12 +268,11 @@ def _fan_out(
 ) -> None:
     """Offer a branch for each level."""
     feature, table, stride, known = search.feature, search.x_log_x, node.width + 1, search.known
-    gain, branches, n_heavy = -purity_of(search.criterion, table, known), 0.0, 0
+    gain = _purity_apart(search) - purity_of(search.criterion, table, known)
+    branches, n_heavy = 0.0, 0
     for level in search.present:
-        sums = search.sums[level * stride : (level + 1) * stride]
-        gain += purity_of(search.criterion, table, sums)
-        branches += x_log_x(table, sums[0])
-        n_heavy += sums[0] >= search.min_weight
+        branches += x_log_x(table, search.sums[level * stride])
+        n_heavy += search.sums[level * stride] >= search.min_weight
     if n_heavy < 2:
         return
     if rules.gain_ratio and abs(gain * known[0] / node.total) < EPSILON:

@@ -15,9 +15,12 @@ Advance = Callable[[Tasks, int], Tasks]
 _LAYERS_PER_TURN = 3
 
 
-def grow_together(root: Tasks, advance: Advance, jobs: int) -> None:
-    """Grow until no node is open. The calling thread works too, and so hears Ctrl-C."""
-    crew = _Crew(advance, jobs)
+def grow_together(root: Tasks, advance: Advance, jobs: int, few_items: int) -> None:
+    """Grow until no node is open. The calling thread works too, and so hears Ctrl-C.
+
+    A stack of `few_items` is finished sooner than another thread would wake, and is not shared.
+    """
+    crew = _Crew(advance, jobs, few_items)
     with ThreadPoolExecutor(jobs - 1) as threads:
         others = [threads.submit(copy_context().run, crew.work, root[:0]) for _ in range(jobs - 1)]
         crew.work(root)
@@ -26,8 +29,8 @@ def grow_together(root: Tasks, advance: Advance, jobs: int) -> None:
 
 
 class _Crew:
-    def __init__(self, advance: Advance, jobs: int) -> None:
-        self._advance = advance
+    def __init__(self, advance: Advance, jobs: int, few_items: int) -> None:
+        self._advance, self._few_items = advance, few_items
         self._changed = Condition()
         self._spare: list[Tasks] = []
         self._jobs, self._n_stacks, self._over = jobs, 1, False
@@ -56,6 +59,8 @@ class _Crew:
                 self._over |= self._n_stacks == 0
             while self._n_stacks < self._jobs and len(stack) > 1:
                 items = np.cumsum(stack["end"] - stack["start"])
+                if items[-1] <= self._few_items:
+                    break
                 middle = int(np.abs(items[:-1] - items[-1] / 2).argmin()) + 1
                 self._spare.append(stack[:middle])
                 stack = stack[middle:]

@@ -42,15 +42,14 @@ def expand(
     offers: Offers,
     medians: Medians | None,
     shoot: Shoot,
-    name: int,
     stack: Tasks,
     n_open: int,
     budget: int,
 ) -> tuple[int, int, int]:
     """Grow the stack's nodes, depth first, until `budget` items are spent or an array is full.
 
-    Children know their parent as `name` plus its number in the shoot. Returns the nodes grown, the
-    nodes still open, and the capacity that the pool must have for growing to go on.
+    Children know their parent as `~at`, where `at` is its number in the shoot. Returns the nodes
+    grown, the nodes still open, and the capacity that the pool must have for growing to go on.
     """
     nodes, stats = shoot.nodes, shoot.stats
     nodes.split_start[0] = nodes.level_start[0] = at = 0
@@ -100,7 +99,7 @@ def expand(
             child = stack[n_open]
             child["start"] = start + work.branch_start[branch]
             child["end"] = start + work.branch_start[branch + 1]
-            child["depth"], child["parent"], child["branch"] = depth + 1, name + at, branch
+            child["depth"], child["parent"], child["branch"] = depth + 1, ~at, branch
             child["seed"] = derive(seed, -2 - branch)
             child["share"] = work.branch_weight[branch] / known
             n_open += 1

@@ -7,8 +7,9 @@ from dtcore.grow.medians import BLOCK, Medians, deviation, line_up, median_of, s
 from dtcore.grow.offers import offer_groups
 from dtcore.grow.rules import MAX_EXHAUSTIVE, Rules
 from dtcore.grow.sorted_search import allowed_cuts, best_cut
+from dtcore.grow.sorting import order_levels
 from dtcore.grow.state import Node, Offers, Targets, Work
-from dtcore.grow.tally import Tally, sort_by, tally_of
+from dtcore.grow.tally import Tally, tally_of
 from dtcore.jit import inline, step
 from dtcore.model.nodes import Floats, Indices
 
@@ -39,11 +40,11 @@ def search_median_groups(
         seed, ordering = derive(node.seed, feature), work.ordering[: len(present)]
         entries = medians.entries[: line_up(columns, node, work, medians, feature, present)]
         for at in range(len(present)):
-            ordering[at] = level = present[at]
+            level = present[at]
             own, entries = entries[: levels.n_rows[level]], entries[levels.n_rows[level] :]
             median = median_of(own, node.weight, medians.offset, levels.sums[2 * level])
-            work.key[level] = uniform(seed, int(level)) if rules.random_splits else median
-        sort_by(work.key, ordering)
+            work.key[at] = uniform(seed, int(level)) if rules.random_splits else median
+        order_levels(work.key, present, ordering)
         entries = medians.entries[: line_up(columns, node, work, medians, feature, ordering)]
         first, last = allowed_cuts(entries, node.weight, rules.min_leaf_rows, least)
         if rules.random_splits:

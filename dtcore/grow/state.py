@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from dtcore.grow.columns import Columns, Entries
 from dtcore.model.nodes import Flags, Floats, Indices
+from dtcore.pages import paged
 
 Rows = NDArray[np.uint32]
 
@@ -114,14 +115,15 @@ def new_work(columns: Columns, targets: Targets, capacity: int) -> tuple[Work, O
     n_levels = int(columns.n_levels.max(initial=0)) + 3
     all_levels = len(columns.level_value)
     stride = max(targets.n_classes, n_outputs, 2) + 1
+    score = paged((capacity + 1,))
     work = Work(
-        label=np.empty(capacity, np.uint32),
-        residual=np.empty(capacity * n_outputs),
-        score=np.empty(capacity + 1),
-        side=np.empty(capacity, np.int32),
-        vote=np.empty(capacity),
-        moved=np.empty(capacity, np.uint32),
-        spare=np.empty(capacity + 1, np.uint32),
+        label=paged((capacity,), np.uint32),
+        residual=paged((capacity * n_outputs,)),
+        score=score,
+        side=paged((capacity,), np.int32),
+        vote=score,  # votes are cast once the scores have settled the split
+        moved=paged((capacity,), np.uint32),
+        spare=paged((capacity + 1,), np.uint32),
         n_rows=np.zeros(all_levels, np.int32),
         sums=np.zeros(all_levels * stride),
         parted=np.zeros((all_levels, 3)),

@@ -99,13 +99,17 @@ def _mimic_sorted(
 def _tally_sides(columns: Columns, node: Node, work: Work, lighter: int) -> None:
     """Fill `work.parted`. The heavier side is what the node's tallies have left, so skip it."""
     size, end = next_batch(columns, work, work.draw, 0)
+    n_listed = 0
+    for item in range(len(node.rows) if size else 0):  # listed first, so that no jump is a guess
+        work.spare[np.uint32(n_listed)] = item
+        n_listed += work.side[item] != 1 - lighter
     while size:
-        for item in range(len(node.rows)):
+        for item in work.spare[:n_listed]:
             codes, weight = columns.codes[node.rows[item]], node.weight[item]
             if work.side[item] == lighter:
                 for at in range(size):
                     work.parted[work.bases[at] + codes[work.slots[at]], _LIGHTER] += weight
-            elif work.side[item] < 0:
+            else:
                 for at in range(size):
                     level = work.bases[at] + codes[work.slots[at]]
                     work.parted[level, _IDLE] += weight

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore.grow.columns import Columns
+from dtcore.grow.sorting import sort_by
 from dtcore.grow.state import Node, Targets, Work
 from dtcore.jit import inline, step
 from dtcore.model.nodes import Floats, Indices
@@ -47,12 +48,21 @@ def next_batch(columns: Columns, work: Work, features: Indices, at: int) -> tupl
 @step
 def tally(columns: Columns, targets: Targets, node: Node, work: Work, features: Indices) -> None:
     """Tally those of the features that are counted."""
+    if columns.codes.shape[1] == 0:
+        return
     stride, sums, n_rows = np.uint32(node.width + 1), work.sums, work.n_rows
     size, end = next_batch(columns, work, features, 0)
+    # Where items weigh 1 and far outnumber the sums, their number is cheaper to read off those.
+    count_later = targets.unit and targets.n_classes > 0
+    count_later &= len(node.rows) * len(work.draw) > 2 * len(n_rows) * (node.width + 1)
     while size:
         for item in range(len(node.rows)):
             codes, weight = columns.codes[node.rows[item]], node.weight[item]
-            if targets.n_classes:
+            if count_later:
+                by_level = sums[work.label[item] + 1 :]
+                for at in range(size):
+                    by_level[(work.bases[at] + codes[work.slots[at]]) * stride] += 1.0
+            elif targets.n_classes:
                 by_level = sums[work.label[item] + 1 :]
                 for at in range(size):
                     level = work.bases[at] + codes[work.slots[at]]
@@ -78,9 +88,20 @@ def tally(columns: Columns, targets: Targets, node: Node, work: Work, features: 
 
     for feature in features:
         if columns.counted[feature]:
+            if count_later:
+                _count_rows(columns, node, work, feature)
             _list_present(columns, node, work, feature)
             if targets.n_classes:
                 _weigh_levels(targets.unit, node.width, tally_of(columns, node, work, feature))
+
+
+@inline
+def _count_rows(columns: Columns, node: Node, work: Work, feature: int) -> None:
+    for level in range(columns.level_start[feature], columns.level_start[feature + 1]):
+        sums, total = work.sums[level * (node.width + 1) :], 0.0
+        for label in range(node.width):
+            total += sums[label + 1]
+        work.n_rows[level] = total
 
 
 @inline
@@ -120,32 +141,21 @@ def _weigh_levels(unit: bool, width: int, levels: Tally) -> None:
 @step
 def clear_tallies(columns: Columns, node: Node, work: Work) -> None:
     stride = node.width + 1
-    for feature in range(len(work.n_present)):
+    for feature in range(len(work.n_present) if columns.codes.shape[1] else 0):
         levels = tally_of(columns, node, work, feature)
         if len(levels.present):
             low, high = levels.present[0], levels.present[-1] + 1
             if high - low <= 8 * len(levels.present):
-                levels.n_rows[low:high] = 0
-                levels.sums[low * stride : high * stride] = 0.0
+                _zero(levels.n_rows[low:high])
+                _zero(levels.sums[low * stride : high * stride])
             else:
                 for level in levels.present:
                     levels.n_rows[level] = 0
-                    levels.sums[level * stride : (level + 1) * stride] = 0.0
+                    _zero(levels.sums[level * stride : (level + 1) * stride])
         work.n_present[feature] = 0
 
 
-@step
-def sort_by(key: Floats, indices: Indices) -> None:
-    """Shell sort, by key and then by index. Numba's own sorts allocate."""
-    gap = len(indices)
-    while gap > 1:
-        gap = 1 if gap < 12 else gap * 5 // 11
-        for end in range(gap, len(indices)):
-            index, at = indices[end], end
-            while at >= gap:
-                other = indices[at - gap]
-                if key[other] < key[index] or (key[other] == key[index] and other < index):
-                    break
-                indices[at] = other
-                at -= gap
-            indices[at] = index
+@inline
+def _zero(numbers: Floats | Indices) -> None:
+    for at in range(len(numbers)):  # unlike an assignment to a slice, this compiles to memset
+        numbers[at] = 0

@@ -32,18 +32,37 @@ def rearrange(
     """
     inner = n_children > 0
     fields["child_start"] = starts_of(n_children) + np.int32(1)
+    splits = _gather(fields, "split_start", SPLIT_FIELDS, order, inner)
+    if len(fields["level"]):
+        _gather(fields, "level_start", LEVEL_FIELDS, splits, True)
+    else:
+        fields["level_start"] = fields["level_start"][: len(splits) + 1]
+    del splits
     for name in NODE_FIELDS:
         fields[name] = fields[name].take(order, axis=0)
     fields["fallback"] *= inner
     fields["learned"] &= inner
-    for starts, names in (("split_start", SPLIT_FIELDS), ("level_start", LEVEL_FIELDS)):
-        sizes = np.diff(fields[starts])[order] * (inner if names is SPLIT_FIELDS else 1)
-        first, fields[starts] = fields[starts][order], starts_of(sizes)
-        order = np.repeat(first - fields[starts][:-1], sizes)
-        order += np.arange(len(order), dtype=np.int32)
-        for name in names:
-            fields[name] = fields[name].take(order)
     return Nodes._make(map(fields.pop, Nodes._fields)), Stats._make(map(fields.pop, Stats._fields))
+
+
+def _gather(
+    fields: dict[str, NDArray[Any]],
+    starts: str,
+    names: tuple[str, ...],
+    owners: NDArray[Any],
+    wanted: Flags | bool,
+) -> Indices:
+    """Keep the lines of the wanted owners, in their order. Returns the lines' former numbers."""
+    first = fields[starts][owners]
+    sizes = (fields[starts][1:][owners] - first) * wanted
+    fields[starts] = starts_of(sizes)
+    first -= fields[starts][:-1]
+    lines: Indices = first.repeat(sizes)
+    del first, sizes
+    lines += np.arange(len(lines), dtype=np.int32)
+    for name in names:
+        fields[name] = fields[name][lines]
+    return lines
 
 
 def starts_of(sizes: NDArray[Any]) -> Indices:

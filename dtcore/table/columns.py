@@ -14,6 +14,7 @@ from dtcore.model.features import Feature, Kind, Label, date_text
 Mark = Literal[".", ","]
 Order = Literal["ymd", "dmy", "mdy"]
 Positions = NDArray[np.intp]
+Codes = NDArray[np.signedinteger[Any]]
 
 DAY = 86_400
 LAST_SECOND = 253_402_300_799
@@ -53,11 +54,12 @@ class Labels(NamedTuple):
     """A column read as labels: row `r` holds `distinct[codes[r]]`. Some may be in no row."""
 
     distinct: list[Label]
-    codes: Positions
+    codes: Codes
 
     def counts(self) -> dict[Label, int]:
         """The number of rows that hold each label, for those that some row holds."""
-        counts = np.bincount(self.codes - NO_LABEL, minlength=len(self.distinct) + 1)[1:]
+        raised = np.subtract(self.codes, NO_LABEL, dtype=np.intp)
+        counts = np.bincount(raised, minlength=len(self.distinct) + 1)[1:]
         return {label: n for label, n in zip(self.distinct, counts.tolist(), strict=True) if n}
 
     def marks(self, feature: Feature) -> NDArray[np.bool_]:

@@ -55,7 +55,8 @@ def with_statistics(feature: Feature, column: Column, values: Floats) -> Feature
     """The feature with what its encoded training values show. Rows count, not weights."""
     if feature.nominal:
         gap = len(feature.categories)
-        counts = np.bincount(np.fmin(values, gap).astype(np.intp), minlength=gap + 1)
+        levels = np.fmin(values, gap) if np.isnan(values.min()) else values
+        counts = np.bincount(levels.astype(np.intp), minlength=gap + 1)
         commonest = float(counts[:gap].argmax()) if counts[:gap].any() else None
         return replace(feature, typical=commonest, n_missing=int(counts[gap]))
     # One sort gives everything, and unlike a partition is not slow on a column of many ties.

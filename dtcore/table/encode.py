@@ -72,7 +72,7 @@ def spelled_number(text: str) -> int | float | None:
 def _levels(column: Column, feature: Feature) -> Encoded:
     distinct, codes = column.labels()
     levels = [level_of(label, feature) for label in distinct]
-    values = np.array([*levels, None], np.float64)[codes]
+    values = np.array([*levels, None], np.float64).take(codes)
     is_unseen = [
         level is None
         and not (column.kind is None and fold(str(label)) in MISSING)

@@ -17,10 +17,10 @@ from dtcore.table.columns import (
     NO_LABEL,
     ArrayColumn,
     CodedColumn,
+    Codes,
     Column,
     DateColumn,
     Labels,
-    Positions,
 )
 from dtcore.table.source import Source
 
@@ -111,8 +111,7 @@ def _list(name: str, cells: Sequence[Any]) -> Column:
 def _pandas(name: str, series: Any) -> Column:
     dtype = series.dtype
     if dtype.name == "category":
-        codes = series.array.codes.astype(np.intp)
-        return _coded(name, dtype.categories.tolist(), codes, Kind.CATEGORICAL)
+        return _coded(name, dtype.categories.tolist(), series.array.codes, Kind.CATEGORICAL)
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _array(name, series.to_numpy())
     if dtype.kind == "M":
@@ -150,7 +149,7 @@ def from_series(name: str, series: "pl.Series") -> Column:
     return _list(name, series.to_list())
 
 
-def _coded(name: str, cells: Collection[Any], codes: Positions, kind: Kind | None = None) -> Column:
+def _coded(name: str, cells: Collection[Any], codes: Codes, kind: Kind | None = None) -> Column:
     """A column from its distinct cells, some of which may be missing, and each row's code."""
     labels = [cell if type(cell) is str else _label(name, cell) for cell in cells]
     known = [label for label in labels if label is not None]

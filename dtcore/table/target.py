@@ -117,8 +117,7 @@ def _numbers_or_classes(column: Column, notes: list[str]) -> Kind:
 def _few_whole(y: Floats) -> bool:
     """Whether these are whole numbers with few values. The first rows usually show they are not."""
     return all(
-        len(distinct := np.unique(part)) <= MOST_WHOLE_CLASSES
-        and bool((distinct == np.floor(distinct)).all())
+        bool((part == np.floor(part)).all()) and len(np.unique(part)) <= MOST_WHOLE_CLASSES
         for part in (y[:200], y)
     )
 

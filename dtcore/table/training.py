@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from dtcore.cpus import available_cpus
 from dtcore.errors import DataError, listed
 from dtcore.model.features import Feature, Kind
 from dtcore.options import Options
+from dtcore.pages import paged
 from dtcore.table.columns import Column, Positions
 from dtcore.table.describe import declare, define, near_twins, with_statistics
 from dtcore.table.encode import encode
@@ -35,7 +34,7 @@ def read_training(data: Any, target: str, options: Options) -> Table:
 
     ignored: list[dict[str, str]] = []
     chosen = list(_choose_columns(source, roles, outcome.rows, options.keep_case, ignored, notes))
-    values = np.empty((len(chosen), len(outcome.rows)))
+    values = paged((len(chosen), len(outcome.rows)))
     features = []
     missing: dict[tuple[str, ...], list[str]] = {}
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from dtcore import progress
+from dtcore import pages, progress
 from dtcore.grow import builder, rules
 from dtcore.grow.builder import grow
 from dtcore.grow.columns import prepare
@@ -61,6 +61,24 @@ def test_every_node_is_what_exhaustive_search_finds(criterion, n_classes, seed):
     )
 
 
+@pytest.mark.parametrize("n_levels", [5, 120])
+def test_large_nodes_and_many_levels_split_as_exhaustive_search_does(n_levels):
+    rng = np.random.default_rng(n_levels)
+    values, ones = 1.0 * rng.integers(0, n_levels, (3, 1200)), np.ones(1200)
+    y = 1.0 * (np.sin(values).sum(axis=0) + rng.normal(size=1200) > 0)
+    columns = prepare(values, [n_levels] * 3, 1)
+    tree = grow(columns, y, ones, 2, Rules(min_leaf_rows=200))
+    assert len(tree[0].share) > 3
+    assert_is_cart(*tree, "gini", 2, columns.nominal, values, y, ones, min_rows=200)
+
+
+def test_growing_leaves_the_weights_as_they_were():
+    table, weight = table_of(0, 400), np.random.default_rng(0).uniform(1, 2, 400)
+    before = weight.copy()
+    grow(columns_of(table), table.y, weight, 2, Rules(), reuse_columns=False)
+    np.testing.assert_array_equal(weight, before)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_several_targets_are_split_by_their_mean_impurity(seed):
     table = table_of(seed, n_classes=0)
@@ -106,6 +124,9 @@ def test_the_tree_does_not_depend_on_how_the_work_is_divided(settings, monkeypat
     monkeypatch.setattr(builder, "_CELLS_PER_CALL", 5000)
     monkeypatch.setattr(builder, "_FEWEST_CELLS_PER_CALL", 100)
     monkeypatch.setattr(builder, "_NUMBERS_PER_SHOOT", 500)
+    monkeypatch.setattr(builder, "_FEWEST_NODES_PER_SHOOT", 1)
+    monkeypatch.setattr(builder, "_ITEMS_WORTH_FREEING", 10)
+    monkeypatch.setattr(pages, "_WORTH_OWN_PAGES", 5000)
     assert_same(grow(columns, table.y, table.weight, 3, settings, jobs=3), alone)
 
 
