@@ -56,14 +56,14 @@ class BlockWalk:
 
     def ends(self, block: Block) -> Ends:
         """Each row's leaf, or LEFT_OVER."""
-        n_rows = len(block.plain)
-        cells, rows = block.values.ravel(), np.arange(n_rows)
+        cells = block.values.ravel("K")
+        feature_step, row_step = (stride // cells.itemsize for stride in block.values.strides)
+        rows, column_start = np.arange(len(block.plain)) * row_step, self._feature * feature_step
         any_missing, threshold = not block.complete and np.isnan(cells).any(), self._threshold
         if (n_narrow := np.count_nonzero(block.narrow)) == len(block.narrow):
             threshold = self._narrow_threshold
         elif n_narrow:
             threshold = np.where(block.narrow[self._feature], self._narrow_threshold, threshold)
-        column_start = self._feature * n_rows
         # While all rows are at the root, its own column and threshold serve them all.
         at: Any = (
             ROOT if block.complete and self._plain_root else np.where(block.plain, ROOT, LEFT_OVER)

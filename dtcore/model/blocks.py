@@ -20,6 +20,8 @@ from dtcore.model.rows import EXACT, Column, Row, RowReader
 
 Cells = list[Any] | NDArray[Any]
 """One feature's values: those of JSON, or an array of numbers in which NaN is missing."""
+Sheet = list[Cells] | NDArray[Any]
+"""The cells of each feature in turn. One array of numbers is (n_features, n_rows), in any order."""
 
 _NOT_PLAIN = math.inf
 _NUMBERS = {float, int, type(None)}
@@ -29,14 +31,14 @@ class Block(NamedTuple):
     """Rows that were read together. Only the plain ones have meaningful values.
 
     Attributes:
-        values: (n_features, n_rows), as in `Row`, but for the `narrow` features.
+        values: (n_features, n_rows) in either order; as in `Row`, but for the `narrow` features.
         shown: For each feature, what a path reports.
         narrow: The features that came as float32, and stand for what `widen` makes of them.
         complete: Every row is known to be plain, with no value missing.
     """
 
     values: Floats
-    shown: list[Cells]
+    shown: Sheet
     plain: Flags
     narrow: Flags
     complete: bool = False
@@ -48,6 +50,7 @@ class BlockReader:
     def __init__(self, reader: RowReader) -> None:
         self._columns = reader.columns
         self._names = [column.feature.name for column in self._columns]
+        self._all_numeric = all(column.takes_any_number for column in self._columns)
         self._may_be_missing = np.array([[not column.expects_value] for column in self._columns])
 
     def transpose(self, rows: Sequence[Any]) -> list[Cells]:
@@ -66,22 +69,29 @@ class BlockReader:
         cells = list(chain.from_iterable(map(cells_of, rows)))
         return [cells[index :: width + 1] for index in range(width)]
 
-    def read(self, columns: list[Cells]) -> Block:
+    def read(self, columns: Sheet) -> Block:
         """Check columns of one length, given in the order of the features."""
-        values, shown = np.empty((len(columns), len(columns[0]))), list(columns)
-        narrow = np.zeros(len(columns), np.bool_)
         with np.errstate(invalid="ignore"):  # converting a signalling NaN
-            for index, (column, cells) in enumerate(zip(self._columns, columns, strict=True)):
-                if not column.takes_any_number:
-                    values[index], shown[index] = _read_distinct(column, as_json(cells))
-                elif isinstance(cells, list):
-                    values[index] = _numbers(cells)
-                else:
-                    values[index], narrow[index] = cells, cells.dtype.type is np.float32
+            values, shown, narrow = self._convert(columns)
         if values.min() > -EXACT and values.max() < EXACT:
             return Block(values, shown, np.ones(values.shape[1], np.bool_), narrow, complete=True)
         usable = (np.abs(values) < EXACT) | (np.isnan(values) & self._may_be_missing)
         return Block(values, shown, usable.all(axis=0), narrow)
+
+    def _convert(self, columns: Sheet) -> tuple[Floats, Sheet, Flags]:
+        narrow = np.zeros(len(columns), np.bool_)
+        if self._all_numeric and not isinstance(columns, list):
+            narrow[:] = columns.dtype.type is np.float32
+            return columns.astype(np.float64), columns, narrow
+        values, shown = np.empty((len(columns), len(columns[0]))), list(columns)
+        for index, (column, cells) in enumerate(zip(self._columns, columns, strict=True)):
+            if not column.takes_any_number:
+                values[index], shown[index] = _read_distinct(column, as_json(cells))
+            elif isinstance(cells, list):
+                values[index] = _numbers(cells)
+            else:
+                values[index], narrow[index] = cells, cells.dtype.type is np.float32
+        return values, shown, narrow
 
 
 def widen(numbers: NDArray[np.float32]) -> Floats:

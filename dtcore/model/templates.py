@@ -8,7 +8,7 @@ import orjson
 
 from dtcore.model.answers import Answerer
 from dtcore.model.block_walk import Ends
-from dtcore.model.blocks import Cells
+from dtcore.model.blocks import Sheet
 from dtcore.model.nodes import ROOT, Indices, Nodes, parents
 from dtcore.model.tree import Tree
 
@@ -38,7 +38,7 @@ class Templates:
         return list(map(self.outcome, leaves.tolist()))
 
     def explained(
-        self, leaves: Ends, rows: Ends, shown: list[Cells], *, path_only: bool = False
+        self, leaves: Ends, rows: Ends, shown: Sheet, *, path_only: bool = False
     ) -> list[bytes]:
         """The answer, or its path, of each of a block's `rows`, which end in `leaves`."""
         if not len(leaves):
@@ -73,7 +73,7 @@ def _format(content: object) -> bytes:
     return orjson.dumps(content).replace(b"%", b"%%").replace(b"\0", b"%b")
 
 
-def _texts(shown: list[Cells], features: Indices, rows: Ends) -> tuple[bytes, ...]:
+def _texts(shown: Sheet, features: Indices, rows: Ends) -> tuple[bytes, ...]:
     """The JSON of the cell at each feature and row."""
     texts = np.empty(len(rows), object)
     for feature in np.flatnonzero(np.bincount(features)).tolist():

@@ -66,6 +66,11 @@ class Tree:
         return self.target.categories
 
     @property
+    def class_array(self) -> NDArray[np.generic]:
+        """The classes in their own type; text is an array of objects."""
+        return np.array(self.classes, object if isinstance(self.classes[0], str) else None)
+
+    @property
     def n_nodes(self) -> int:
         return len(self.nodes.share)
 

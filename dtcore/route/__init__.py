@@ -57,8 +57,7 @@ class Answers:
         """Numbers, or class labels in their own type; text is an array of objects."""
         if not self.tree.classes:
             return self.values()[:, 0]
-        text = isinstance(self.tree.classes[0], str)
-        return np.array(self.tree.classes, object if text else None).take(self.classes())
+        return self.tree.class_array.take(self.classes())
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

@@ -1,18 +1,20 @@
 """What those who watch predictions, such as the metrics, are told about each request."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dtcore.model.block_walk import Ends
-from dtcore.model.blocks import Block, widen
+from dtcore.model.blocks import Block
 from dtcore.model.features import Label
-from dtcore.model.nodes import Flags, Floats
 from dtcore.model.rows import Row
 from dtserve.errors import MOST_DETAILS, ApiError
 from dtserve.schemas import Query
 from dtserve.served import Served
+
+T = TypeVar("T")
 
 
 class Answered:
@@ -21,12 +23,12 @@ class Answered:
     Attributes:
         role: "live", "canary", or "pinned" if the request named a version.
         sent: Every row as it was sent, `{feature: value}`, answered or not.
-        leaves, predictions: One for each answered row, in order. A prediction is a class or number.
         unexpected_nulls: By feature, the answered rows that lack what training never lacked.
         refused: The indices of a partial batch's invalid rows.
         rejected: The feature of each word, such as a category, that a row was refused for.
         blocks, alone: What was read: blocks that cover `sent` from its start, and by index the
             answered rows that were read one by one.
+        alone_leaves, alone_predictions: One for each row in `alone`.
         short_cuts: For each block, the leaves of the answered rows that are not in `alone`.
     """
 
@@ -38,14 +40,26 @@ class Answered:
         self.request_id = request_id
         self.query = query
         self.sent = sent
-        self.leaves: list[int] = []
-        self.predictions: list[Label] = []
         self.unexpected_nulls: dict[str, int] = {}
         self.refused: list[int] = []
         self.rejected: list[str | None] = []
         self.blocks: list[Block] = []
         self.short_cuts: list[Ends] = []
         self.alone: dict[int, Row] = {}
+        self.alone_leaves: list[int] = []
+        self.alone_predictions: list[Label] = []
+
+    @property
+    def n_answered(self) -> int:
+        return len(self.sent) - len(self.refused)
+
+    def leaves(self) -> list[int]:
+        """The leaf of each answered row, in order."""
+        return self._in_order(self.alone_leaves, np.asarray)
+
+    def predictions(self) -> list[Label]:
+        """The class or number of each answered row, in order."""
+        return self._in_order(self.alone_predictions, lambda at: self.served.node_predictions[at])
 
     def indices(self) -> list[int]:
         """Where each answered row is in `sent`."""
@@ -57,25 +71,14 @@ class Answered:
         distinct = dict.fromkeys(text for row in self.alone.values() for text in row.warnings)
         return list(distinct)[:MOST_DETAILS]
 
-    def values(self) -> Floats:
-        """(n_answered, n_features): what the walk read. NaN is missing, or an unseen category."""
-        values, start = np.empty((len(self.sent), len(self.served.tree.features))), 0
-        for block in self.blocks:
-            rows = values[start : start + len(block.plain)]
-            rows[:] = block.values.T
-            rows[:, block.narrow] = widen(rows[:, block.narrow].astype(np.float32))
-            start += len(rows)
-        for index, row in self.alone.items():
-            values[index] = row.values
-        return np.delete(values, self.refused, axis=0)
-
-    def unseen(self) -> Flags:
-        """(n_answered, n_features): whether a cell is a category that training never saw."""
-        flags = np.zeros((len(self.sent), len(self.served.tree.features)), np.bool_)
-        for index, row in self.alone.items():
-            if row.warnings:
-                flags[index] = np.isnan(row.values) & [cell is not None for cell in row.shown]
-        return np.delete(flags, self.refused, axis=0)
+    def _in_order(self, of_alone: list[T], of_leaves: Callable[[Ends], NDArray[Any]]) -> list[T]:
+        if not self.short_cuts:
+            return of_alone
+        others = of_leaves(np.concatenate(self.short_cuts)).tolist()
+        if not self.alone:
+            return list(others)
+        take_alone, take_other = iter(of_alone).__next__, iter(others).__next__
+        return [take_alone() if row in self.alone else take_other() for row in self.indices()]
 
 
 class InvalidRowsError(ApiError):

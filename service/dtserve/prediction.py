@@ -8,7 +8,7 @@ import orjson
 
 from dtcore.model.answers import Json
 from dtcore.model.block_walk import LEFT_OVER, Ends
-from dtcore.model.blocks import Cells, as_json
+from dtcore.model.blocks import Sheet, as_json
 from dtserve.errors import ApiError
 from dtserve.loop import leave_loop
 from dtserve.observers import Answered, InvalidRowsError
@@ -24,7 +24,7 @@ _NO_ROWS: Ends = np.empty(0, np.intp)
 class Columns(Sequence[Any]):
     """Rows that were sent as columns of one length, in the order of the model's features."""
 
-    def __init__(self, names: list[str], cells: list[Cells]) -> None:
+    def __init__(self, names: list[str], cells: Sheet) -> None:
         self._names = names
         self.cells = cells
 
@@ -33,6 +33,10 @@ class Columns(Sequence[Any]):
 
     def __getitem__(self, index: Any) -> Any:
         return self.rows([range(len(self))[index]])[0]
+
+    def within(self, span: slice) -> Sheet:
+        cells = self.cells
+        return [each[span] for each in cells] if isinstance(cells, list) else cells[:, span]
 
     def rows(self, indices: Sequence[int]) -> list[Json]:
         """Some of the rows, as /predict would take them."""
@@ -55,7 +59,7 @@ class Part(NamedTuple):
     alone: dict[int, Json]
     rows: Ends = _NO_ROWS
     leaves: Ends = _NO_ROWS
-    shown: list[Cells] = []  # noqa: RUF012
+    shown: Sheet = []  # noqa: RUF012
 
     def merge(self, short_cut: list[Any], alone: list[Any]) -> list[Any]:
         """One item for each of `rows` and one for each of `alone`, in the order of the request."""
@@ -90,7 +94,6 @@ def predict(request: Answered) -> Iterator[Part]:
     refusals = None
     for start in range(0, n_sent, served.rows_per_part):
         part, left_over = _take_short_cut(request, start)
-        leaves, predictions = [], []
         for offset, sent in left_over:
             if (n_steps := n_steps + served.steps_per_row) > _MOST_STEPS_ON_LOOP:
                 leave_loop()
@@ -106,17 +109,13 @@ def predict(request: Answered) -> Iterator[Part]:
             elif partial or refusals is None:
                 request.alone[start + offset] = row
                 part.alone[offset] = answer = served.answer(row, explain=query.explain)
-                leaves.append(answer["leaf"])
-                predictions.append(answer["prediction"])
+                request.alone_leaves.append(answer["leaf"])
+                request.alone_predictions.append(answer["prediction"])
                 if row.warnings:
                     answer["warnings"] = row.warnings
                     for name in served.unexpected_nulls(row):
                         request.unexpected_nulls[name] = request.unexpected_nulls.get(name, 0) + 1
         if partial or refusals is None:
-            if part.shown:
-                leaves, predictions = _with_short_cut(served, part, leaves, predictions)
-            request.leaves += leaves
-            request.predictions += predictions
             yield part
     if refusals and not partial:
         raise InvalidRowsError(refusals.together(n_sent), request)
@@ -130,12 +129,12 @@ def _take_short_cut(request: Answered, start: int) -> tuple[Part, Iterator[tuple
         rows = sent[span]
         if len(rows) < _FEWEST_IN_A_BLOCK:
             return Part({}), enumerate(rows)
-        columns = served.transpose(rows)
+        columns: Sheet = served.transpose(rows)
     else:
         assert isinstance(sent, Columns)
         if len(indices := range(len(sent))[span]) < _FEWEST_IN_A_BLOCK:
             return Part({}), enumerate(sent.rows(list(indices)))
-        columns = sent.cells if len(indices) == len(sent) else [each[span] for each in sent.cells]
+        columns = sent.within(span)
     block = served.check_block(columns)
     request.blocks.append(block)
     ends = served.block_walk.ends(block)
@@ -149,17 +148,6 @@ def _take_short_cut(request: Answered, start: int) -> tuple[Part, Iterator[tuple
     )
     request.short_cuts.append(leaves := ends[done])
     return Part({}, done, leaves, block.shown), zip(left.tolist(), others, strict=True)
-
-
-def _with_short_cut(
-    served: Served, part: Part, leaves: list[int], predictions: list[Any]
-) -> tuple[list[int], list[Any]]:
-    """The leaves and predictions of all a part's answered rows, from those answered alone."""
-    found = part.leaves.tolist(), served.node_predictions.take(part.leaves).tolist()
-    if not part.alone:
-        return found
-    answered = part._replace(alone={i: one for i, one in part.alone.items() if "leaf" in one})
-    return answered.merge(found[0], leaves), answered.merge(found[1], predictions)
 
 
 def check_row_count(n_rows: int, limit: int) -> None:

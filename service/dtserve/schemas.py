@@ -129,4 +129,5 @@ def row_schema(reader: RowReader, unseen: str, strict: bool) -> Schema:
 
 def block_schema(reader: BlockReader) -> Schema:
     """Loads `{"columns": cells}` as `{"columns": Block}`, which passes only the plain rows."""
-    return Schema.from_dict({"columns": fields.Function(deserialize=reader.read)})()
+    field = fields.Function(deserialize=reader.read)
+    return Schema.from_dict({"columns": field})(unknown=EXCLUDE, partial=())

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dtcore.model.answers import MOST_BLENDED, UNSEEN, Answerer
 from dtcore.model.block_walk import BlockWalk
-from dtcore.model.blocks import Block, BlockReader, Cells
+from dtcore.model.blocks import Block, BlockReader, Sheet
 from dtcore.model.nodes import BLEND
 from dtcore.model.rows import Problem, Row, RowReader
 from dtcore.model.templates import Templates
@@ -56,7 +56,7 @@ class Served:
             return Row([], [], cast(dict[str, list[Problem]], error.messages)["features"], [])
         return row
 
-    def check_block(self, columns: list[Cells]) -> Block:
+    def check_block(self, columns: Sheet) -> Block:
         """Pass many rows through it. Those that are not plain must still go through `check`."""
         block: Block = self._block_schema.load({"columns": columns})["columns"]
         return block
@@ -77,7 +77,7 @@ class Served:
         tree = self.tree
         if not tree.classes:
             return tree.stats.value[:, 0]
-        return np.array(tree.classes, object).take(self.node_classes)
+        return tree.class_array.take(self.node_classes)
 
     @cached_property
     def node_classes(self) -> NDArray[Any]:

@@ -72,14 +72,14 @@ class Shadows:
         if trial is None or trial.role != "shadow" or answered.role != "live" or not sent:
             return
         if self._n_cells > _MOST_WAITING_CELLS:
-            self._agreements.add(trial, Agreement(skipped=len(answered.predictions)))
+            self._agreements.add(trial, Agreement(skipped=answered.n_answered))
             return
         terms = _Terms(trial, live, answered.query.unseen, _layout(sent))
         with self._queueing:
             if not self._waiting:
                 with suppress(RuntimeError):  # the process is ending
                     self._thread.submit(self._score_soon)
-            self._waiting[terms].append(_Waiting(sent, answered.predictions, answered.refused))
+            self._waiting[terms].append(_Waiting(sent, answered.predictions(), answered.refused))
             self._n_cells += len(sent) * len(live.tree.features)
 
     def agreement(self, trial: Trial) -> Agreement:
@@ -116,7 +116,8 @@ class Shadows:
         scored = Answered(shadow, "", query, rows, "shadow")
         for _ in predict(scored):
             pass
-        pairs = zip(chain.from_iterable(map(_by_row, requests)), _by_row(scored), strict=True)
+        theirs = _by_row(_Waiting(rows, scored.predictions(), scored.refused))
+        pairs = zip(chain.from_iterable(map(_by_row, requests)), theirs, strict=True)
         return [pair for pair in pairs if None not in pair]
 
     def _rows(self, sent: list[Any], shadow: Served) -> list[Any]:
@@ -162,7 +163,7 @@ def _joined(parts: Sequence[Cells]) -> Cells:
     return list(chain.from_iterable(parts)) if isinstance(parts[0], list) else np.concatenate(parts)
 
 
-def _by_row(request: _Waiting | Answered) -> Sequence[Label | None]:
+def _by_row(request: _Waiting) -> Sequence[Label | None]:
     """The prediction for each row that was sent, or None where it was refused."""
     if not request.refused:
         return request.predictions

@@ -54,11 +54,10 @@ def test_a_batch_is_answered_as_its_rows_are_alone(seed):
     singly, expected = run(served, rows, **options)
 
     assert texts == expected
-    assert len(together.alone) < len(singly.alone) == len(singly.leaves)
-    for name in ("leaves", "predictions", "unexpected_nulls", "refused"):
+    assert len(together.alone) < len(singly.alone) == singly.n_answered
+    assert (together.leaves(), together.predictions()) == (singly.leaves(), singly.predictions())
+    for name in ("unexpected_nulls", "refused"):
         assert getattr(together, name) == getattr(singly, name)
-    np.testing.assert_array_equal(together.values(), singly.values())
-    np.testing.assert_array_equal(together.unseen(), singly.unseen())
 
 
 def test_what_observers_are_told():
@@ -68,11 +67,9 @@ def test_what_observers_are_told():
     answers = [orjson.loads(texts[index]) for index in request.indices()]
 
     assert request.indices() == [*range(30), 31, 32]
-    assert request.leaves == [answer["leaf"] for answer in answers]
-    assert request.predictions == [answer["prediction"] for answer in answers]
+    assert request.leaves() == [answer["leaf"] for answer in answers]
+    assert request.predictions() == [answer["prediction"] for answer in answers]
     assert request.unexpected_nulls == {"income": 1}
-    assert np.argwhere(request.unseen()).tolist() == [[31, 2]]
-    np.testing.assert_array_equal(request.values()[29:31], [[40_000, 30, 1], [np.nan, 30, 1]])
 
 
 def test_names_and_categories_stay_text_in_a_template():
@@ -87,12 +84,15 @@ def test_names_and_categories_stay_text_in_a_template():
 
 def test_a_deep_tree():
     request, _ = run(serving(trees.chain(300)), [{"x": x} for x in range(301)], explain=False)
-    assert request.predictions == list(range(301))
+    assert request.predictions() == list(range(301))
 
 
-def test_float32_is_read_as_its_shortest_decimal():
-    request, _ = run(serving(trees.marked(1)), Columns(["x"], [np.full(30, 0.1, np.float32)]))
-    assert request.values().tolist() == [[0.1]] * 30
+@pytest.mark.parametrize("as_sheet", [list, np.array])
+def test_float32_is_read_as_its_shortest_decimal(as_sheet):
+    root = trees.split("x", 0.1, trees.mean(1), trees.mean(2))
+    tree = trees.build(root, [trees.numeric("x")], trees.numeric("y"))
+    request, texts = run(serving(tree), Columns(["x"], as_sheet([np.full(30, 0.1, np.float32)])))
+    assert list(map(orjson.loads, texts)) == [decide(tree, {"x": 0.1})] * 30
     assert request.sent[-1] == {"x": 0.1}
 
 

@@ -23,7 +23,7 @@ class Recorder:
         self._failing = False
 
     def answered(self, request: Answered) -> None:
-        if not request.leaves:
+        if not request.n_answered:
             return
         try:
             self._folder.append(_chunks(request))
@@ -55,7 +55,7 @@ def _chunks(request: Answered) -> Iterable[bytes]:
     writer = LineWriter(request.request_id, terms)
     if query.features is None or served.blends:
         return _parts(request, writer)
-    return [writer.line(0, query.features, served.templates.outcome(request.leaves[0]))]
+    return [writer.line(0, query.features, served.templates.outcome(request.alone_leaves[0]))]
 
 
 @lru_cache(maxsize=64)
@@ -66,9 +66,9 @@ def _terms(name: str, version: int, sha256: str, role: str, *options: object) ->
 def _parts(request: Answered, writer: LineWriter) -> Iterator[bytes]:
     """Any request's lines, part by part, so that a large batch's need not be held at once."""
     sent, size = request.sent, request.served.rows_per_part
-    indices = request.indices()
+    indices, all_leaves = request.indices(), request.leaves()
     for start in range(0, len(indices), size):
-        rows, leaves = indices[start : start + size], request.leaves[start : start + size]
+        rows, leaves = indices[start : start + size], all_leaves[start : start + size]
         features = sent.rows(rows) if isinstance(sent, Columns) else map(sent.__getitem__, rows)
         yield b"".join(map(writer.line, rows, features, _answers(request, rows, leaves)))
 

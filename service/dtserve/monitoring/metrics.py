@@ -2,8 +2,9 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator
 from functools import lru_cache
+from operator import itemgetter
 
 import numpy as np
 
@@ -37,9 +38,9 @@ class Metrics:
             self.tally.add(("errors", code))
 
     def answered(self, answered: Answered) -> None:
-        model, predictions = answered.served.name, answered.predictions
+        model = answered.served.name
         if not answered.served.tree.classes:
-            self.tally.add(("predictions", model, answered.role, ""), len(predictions))
+            self.tally.add(("predictions", model, answered.role, ""), answered.n_answered)
         else:
             for label, n in _rows_by_class(answered):
                 name = self._class_name(model, label)
@@ -59,12 +60,13 @@ class Metrics:
         return value if roster.admits(value) else _OTHERS
 
 
-def _rows_by_class(answered: Answered) -> Iterable[tuple[Label, int]]:
-    """A Counter is right for any request, but slow for the two commonest kinds."""
-    if len(answered.predictions) == 1:
-        return [(answered.predictions[0], 1)]
-    if answered.alone or not answered.short_cuts:
-        return Counter(answered.predictions).items()
-    served = answered.served
-    counts = np.bincount(served.node_classes.take(np.concatenate(answered.short_cuts))).tolist()
-    return [(label, n) for label, n in zip(served.tree.classes, counts, strict=False) if n]
+def _rows_by_class(answered: Answered) -> Iterator[tuple[Label, int]]:
+    """Each class with a number of rows. A class may come more than once."""
+    served, alone = answered.served, answered.alone_predictions
+    if answered.short_cuts:
+        counts = np.bincount(served.node_classes.take(np.concatenate(answered.short_cuts)))
+        yield from filter(itemgetter(1), zip(served.tree.classes, counts.tolist(), strict=False))
+    if len(alone) == 1:  # the usual request, for which a Counter is slow
+        yield alone[0], 1
+    elif alone:
+        yield from Counter(alone).items()

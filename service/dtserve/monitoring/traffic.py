@@ -1,13 +1,13 @@
 """What drift counts of the rows that were sent to one version."""
 
 import math
-from bisect import bisect
 from collections import Counter
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from dtcore.model.nodes import Floats
+from dtcore.model.blocks import Block
+from dtcore.model.nodes import Flags, Floats
 from dtcore.model.rows import Row
 from dtcore.model.tree import Tree
 from dtserve.observers import Answered
@@ -51,17 +51,14 @@ class Traffic:
 
     def add_answered(self, request: Answered) -> None:
         self.add_sent(request)
-        if request.alone:
-            self._leaves += request.leaves
-        else:
-            for leaves in request.short_cuts:
-                np.add.at(self._counts.ends, leaves, 1.0)
-        if request.blocks or request.refused:
-            self._add_gaps_of_batch(request)
-            return
-        for row, leaf in zip(request.alone.values(), request.leaves, strict=True):
+        self._leaves += request.alone_leaves
+        for leaves in request.short_cuts:
+            np.add.at(self._counts.ends, leaves, 1.0)
+        counted = self._add_gaps_of_blocks(request.blocks) if request.blocks else ()
+        for (index, row), leaf in zip(request.alone.items(), request.alone_leaves, strict=True):
             if row.warnings or None in row.shown:
-                self._add_gaps(row)
+                if index >= len(counted) or not counted[index]:
+                    self._add_gaps(row)
                 self._spread(row, leaf)
 
     def add_sent(self, request: Answered) -> None:
@@ -78,18 +75,12 @@ class Traffic:
         unseen += [self._rejected[feature.name] for feature in tree.features]
         return self._array
 
-    def _add_gaps_of_batch(self, request: Answered) -> None:
-        plain, start = np.zeros(len(request.sent), np.bool_), 0
-        for block in request.blocks:
-            if not block.complete and (gaps := np.isnan(block.values)).any():
-                self._counts.missing[:] += (gaps & block.plain).sum(axis=1)
-            plain[start : start + len(block.plain)] = block.plain
-            start += len(block.plain)
-        for index, row in request.alone.items():
-            if row.warnings or None in row.shown:
-                if not plain[index]:
-                    self._add_gaps(row)
-                self._spread(row, request.leaves[index - bisect(request.refused, index)])
+    def _add_gaps_of_blocks(self, blocks: list[Block]) -> Flags:
+        """Count those of the plain rows, and return which rows these are."""
+        for block in blocks:
+            if not block.complete:
+                self._counts.missing[:] += (np.isnan(block.values) & block.plain).sum(axis=1)
+        return np.concatenate([block.plain for block in blocks])
 
     def _add_gaps(self, row: Row) -> None:
         _, _, missing, unseen = self._counts

@@ -2,7 +2,7 @@
 
 from dtcore.errors import counted, listed, quote
 from dtcore.model.answers import Json
-from dtcore.model.blocks import Cells
+from dtcore.model.blocks import Sheet
 from dtcore.model.features import Feature, Kind
 from dtserve.errors import ApiError
 from dtserve.prediction import Columns, check_row_count
@@ -45,9 +45,11 @@ def columns(
     first = tensors[0]
     if len(tensors) == 1 and len(first.shape) == 2 and (unknown or first.shape[1] != 1):
         check_row_count(first.shape[0], settings.max_rows)
-        found = _unstacked(first, described)
-        if described is not served:
-            found, _ = served.match_names(found)
+        sheet = _unstacked(first, described)
+        if described is served:
+            return Columns(names, sheet), []
+        described_names = (feature.name for feature in described.tree.features)
+        found, _ = served.match_names(dict(zip(described_names, sheet, strict=True)))
         if absent := [name for name in names if name not in found]:
             raise first.invalid(f"lacks {_listed(absent)}: {_needs(served, len(names))}")
         return Columns(names, [found[name] for name in names]), []
@@ -73,7 +75,7 @@ def columns(
     return Columns(names, [tensor.cells() for tensor in ordered]), warnings
 
 
-def _unstacked(tensor: Tensor, described: Served) -> dict[str, Cells]:
+def _unstacked(tensor: Tensor, described: Served) -> Sheet:
     names = [feature.name for feature in described.tree.features]
     if tensor.shape[1] != len(names):
         raise tensor.invalid(
@@ -82,8 +84,8 @@ def _unstacked(tensor: Tensor, described: Served) -> dict[str, Cells]:
         )
     cells = tensor.cells()
     if isinstance(cells, list):
-        return {name: cells[index :: len(names)] for index, name in enumerate(names)}
-    return dict(zip(names, cells.reshape(-1, len(names)).T, strict=True))
+        return [cells[index :: len(names)] for index in range(len(names))]
+    return cells.reshape(-1, len(names)).T
 
 
 def _needs(served: Served, n_features: int) -> str:

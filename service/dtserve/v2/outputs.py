@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from dtcore.errors import quote, suggest
 from dtcore.model.answers import Json
+from dtcore.model.block_walk import Ends
 from dtserve.errors import ApiError
 from dtserve.observers import Answered
 from dtserve.prediction import Part, check_answer_size, predict
@@ -46,7 +48,7 @@ def infer(request: Answered, outputs: dict[str, Json], limit: int) -> list[Json]
     for part in predict(request):
         for name, data in written.items():
             data.write(b"," if data.tell() else b"")
-            elements = _elements(request, part, name)
+            elements = _elements(request.served, part, name)
             data.write(orjson.dumps(elements, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1])
         check_answer_size(sum(data.tell() for data in written.values()), limit)
     return [
@@ -60,19 +62,25 @@ def infer(request: Answered, outputs: dict[str, Json], limit: int) -> list[Json]
     ]
 
 
-def _elements(request: Answered, part: Part, name: str) -> Any:
-    served, n_rows = request.served, len(part.rows) + len(part.alone)
-    if name in ("prediction", "leaf"):
-        return (request.predictions if name == "prediction" else request.leaves)[-n_rows:]
+def _elements(served: Served, part: Part, name: str) -> Any:
+    """One output's elements for a part's rows: a list, or an array of numbers or booleans."""
     alone = [answer[name] for answer in part.alone.values()]
     if name == "path":
         paths = served.templates.explained(part.leaves, part.rows, part.shown, path_only=True)
         return list(map(bytes.decode, part.merge(paths, list(map(orjson.dumps, alone)))))
-    stats = served.tree.stats
-    if name == "std":
-        return part.merge(stats.std[part.leaves].tolist(), alone)
-    probabilities = np.empty((n_rows, len(served.tree.classes)))
-    probabilities[part.rows] = stats.value[part.leaves]
-    for row, by_class in zip(part.alone, alone, strict=True):
-        probabilities[row] = list(by_class.values())
-    return probabilities.ravel()
+    if name == "probabilities":
+        alone = [list(by_class.values()) for by_class in alone]
+    elements = _at_leaves(served, part.leaves, name)
+    if alone:
+        short_cut = elements
+        elements = np.empty((len(short_cut) + len(alone), *short_cut.shape[1:]), short_cut.dtype)
+        elements[part.rows], elements[list(part.alone)] = short_cut, alone
+    return elements.tolist() if elements.dtype == object else elements.ravel()
+
+
+def _at_leaves(served: Served, leaves: Ends, name: str) -> NDArray[Any]:
+    if name == "leaf":
+        return leaves
+    if name == "prediction":
+        return served.node_predictions.take(leaves)
+    return served.tree.stats.std[leaves] if name == "std" else served.tree.stats.value[leaves]
