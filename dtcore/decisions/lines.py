@@ -6,7 +6,9 @@ over. One that changes what a key means must raise the format.
 
 import os
 import random
-from datetime import UTC, datetime
+import time
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import orjson
@@ -19,7 +21,6 @@ SUFFIX = ".jsonl"
 ANSWER_KEYS = ("prediction", "probabilities", "std", "samples", "leaf")
 
 _START = b'{"format_version":'
-_FORM = b"%b%d," % (_START, FORMAT_VERSION) + b'"id":"%024x-%d",%b,"row":%d,"features":%b,%b\n'
 _ID_BITS = 96
 
 _ids = random.Random()  # our own, which no caller can seed; asking the system each time is slow
@@ -52,27 +53,41 @@ class NewerFormatError(DataError):
 def write_terms(model: str, version: int, sha256: str, role: str, options: Json) -> bytes:
     """The part of a line that says who answered and how, which many requests share."""
     terms = {"model": model, "version": version, "sha256": sha256, "role": role, "options": options}
-    return b"," + orjson.dumps(terms)[1:-1]
+    return b",%b," % orjson.dumps(terms)[1:-1]
 
 
-class LineWriter:
-    """Writes the lines of one request. What they share is turned into JSON once."""
+def write_lines(request_id: str, terms: bytes, rows: Iterable[tuple[int, Json, bytes]]) -> bytes:
+    """The lines of some of a request's rows.
 
-    def __init__(self, request_id: str, terms: bytes) -> None:
-        """`terms` is what `write_terms` gives."""
-        when = {"time": datetime.now(UTC), "request_id": request_id}
-        self._shared = orjson.dumps(when, option=orjson.OPT_UTC_Z)[1:-1] + terms
-        self._stem = _ids.getrandbits(_ID_BITS)
-
-    def line(self, row: int, sent: Json, answer: bytes) -> bytes:
-        """From a row's place, its features as they were sent, and its answer without a path."""
+    Args:
+        terms: What `write_terms` gives.
+        rows: Each one's place, its features as they were sent, and its answer without a path.
+    """
+    seconds, micros = divmod(time.time_ns() // 1000, 1_000_000)
+    when, stem = f"{_clock(seconds)}.{micros:06}Z", f"{_ids.getrandbits(_ID_BITS):024x}"
+    pieces: list[bytes] = []
+    for row, sent, answer in rows:
+        line = {
+            "format_version": FORMAT_VERSION,
+            "id": f"{stem}-{row}",
+            "time": when,
+            "request_id": request_id,
+            "row": row,
+            "features": sent,
+        }
         try:
-            features = orjson.dumps(sent)
+            start = orjson.dumps(line)
         except orjson.JSONEncodeError:
             # Nested too deep to write. No feature is a list or an object, so those were ignored.
             flat = {name: cell for name, cell in sent.items() if type(cell) not in (list, dict)}
-            features = orjson.dumps(flat)
-        return _FORM % (self._stem, row, self._shared, row, features, answer[1:])
+            start = orjson.dumps(line | {"features": flat})
+        pieces += start[:-1], terms, answer[1:], b"\n"
+    return b"".join(pieces)
+
+
+@lru_cache(maxsize=1)
+def _clock(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
 
 
 def parse(line: bytes) -> Decision:

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import multiprocessing
 import os
 import shutil
 import stat
@@ -170,6 +171,15 @@ def test_an_unusable_folder_stops_the_start(start, tmp_path):
     for name in ("file", "file/below"):
         with pytest.raises(WriteError, match="Cannot keep the decision log"):
             start(decision_log=tmp_path / name)
+
+
+def test_a_forked_process_writes_to_a_file_of_its_own(log):
+    folder = files.LogFolder(log)
+    folder.append([b"parent\n"])
+    child = multiprocessing.get_context("fork").Process(target=folder.append, args=[[b"child\n"]])
+    child.start()
+    child.join()
+    assert sorted(file.read_bytes() for file in log.iterdir()) == [b"child\n", b"parent\n"]
 
 
 def test_a_failed_batch_takes_back_its_own_lines_and_no_others(log):

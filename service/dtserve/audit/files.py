@@ -9,6 +9,7 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from dtcore.decisions.lines import SUFFIX
@@ -33,6 +34,7 @@ class LogFolder:
         """Make the folder if it is absent, and refuse one in which no file can be made."""
         self.path = Path(folder).absolute()
         self._idle: deque[_File] = deque()
+        _folders.add(self)
         try:
             self._make()
             tempfile.TemporaryFile(dir=self.path).close()
@@ -47,25 +49,25 @@ class LogFolder:
 
     def append(self, chunks: Iterable[bytes]) -> None:
         """Hand all the chunks to the operating system, or none of them and raise an OSError."""
-        file, size = self._take()
-        try:
-            file.write(chunks)
-        except BaseException:
-            file.cut(size)  # if this fails too, the file is given up, so its torn line stays last
-            self._idle.append(file)
-            raise
-        self._idle.append(file)
-
-    def _take(self) -> tuple["_File", int]:
-        """A file for the caller alone, and its size."""
-        while True:
+        file, n_written = None, 0
+        while not (file and file.is_current()):
             try:
                 file = self._idle.popleft()
             except IndexError:
                 self._make()
-                return _File(self.path), 0
-            if (size := file.size_if_current()) is not None:
-                return file, size
+                file = _File(self.path)
+                break
+        try:
+            for chunk in chunks:
+                while chunk:  # after a short write, the next one gives the reason
+                    done = os.write(file.descriptor, chunk)
+                    n_written, chunk = n_written + done, chunk[done:]
+        except BaseException:
+            file.cut(n_written)  # if this fails too, the file is given up with its torn line last
+            self._idle.append(file)
+            raise
+        file.size += n_written
+        self._idle.append(file)
 
     def _make(self) -> None:
         self.path.mkdir(0o700, parents=True, exist_ok=True)
@@ -77,46 +79,44 @@ class _File:
     def __init__(self, folder: Path) -> None:
         now = time.time()
         started = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(now))
-        self._path = str(folder / f"{started}-{secrets.token_hex(8)}{SUFFIX}")
-        self._descriptor = os.open(self._path, _NEW_FILE, 0o600)
-        weakref.finalize(self, os.close, self._descriptor).atexit = False
-        self._inode = os.fstat(self._descriptor).st_ino
-        self._process, self._identified = os.getpid(), 0.0
+        self._path = bytes(folder / f"{started}-{secrets.token_hex(8)}{SUFFIX}")
+        self.descriptor = os.open(self._path, _NEW_FILE, 0o600)
+        weakref.finalize(self, os.close, self.descriptor).atexit = False
+        self._inode = os.fstat(self.descriptor).st_ino
+        self.size, self._identified = 0, 0.0
         self._midnight = (now // _DAY_SECONDS + 1) * _DAY_SECONDS
 
-    def size_if_current(self) -> int | None:
-        """None once it is time for a new file."""
-        now = time.time()
-        if now >= self._midnight or os.getpid() != self._process:
-            return None
-        if not self._is_in_place(now):
-            _log.warning(
-                "%s was moved or deleted while in use. The decision log goes on in a new file.",
-                self._path,
-            )
-            return None
-        size = os.lseek(self._descriptor, 0, os.SEEK_END)
-        return size if size < ROTATE_BYTES else None
+    def is_current(self) -> bool:
+        """False once it is time for a new file.
 
-    def _is_in_place(self, now: float) -> bool:
-        """Writing to a deleted file succeeds, so look for it by name every time.
-
-        Whether that is another file of the same name is asked less often, since reading a file's
-        times makes the next write update them.
+        Writing to a deleted file succeeds, so it is looked for by name every time. Whether that is
+        another file of the same name is asked less often, since reading a file's times makes the
+        next write update them.
         """
-        if 0 <= now - self._identified < _IDENTIFY_SECONDS:
-            return os.access(self._path, os.F_OK)
-        self._identified = now
-        try:
-            return os.stat(self._path).st_ino == self._inode  # noqa: PTH116
-        except OSError:
+        now = time.time()
+        if now >= self._midnight or self.size >= ROTATE_BYTES:
             return False
+        if 0 <= now - self._identified < _IDENTIFY_SECONDS and os.access(self._path, os.F_OK):
+            return True
+        self._identified = now
+        with suppress(OSError):
+            if os.stat(self._path).st_ino == self._inode:  # noqa: PTH116
+                return True
+        _log.warning(
+            "%s was moved or deleted while in use. The decision log goes on in a new file.",
+            os.fsdecode(self._path),
+        )
+        return False
 
-    def write(self, chunks: Iterable[bytes]) -> None:
-        for chunk in chunks:
-            done = os.write(self._descriptor, chunk)
-            while done < len(chunk):  # after a short write, the next one gives the reason
-                done += os.write(self._descriptor, memoryview(chunk)[done:])
+    def cut(self, n_bytes: int) -> None:
+        """Take back the last bytes."""
+        os.ftruncate(self.descriptor, max(os.fstat(self.descriptor).st_size - n_bytes, 0))
 
-    def cut(self, size: int) -> None:
-        os.ftruncate(self._descriptor, size)
+
+def _leave_files_to_parent() -> None:
+    for folder in _folders:
+        folder._idle.clear()
+
+
+_folders: weakref.WeakSet[LogFolder] = weakref.WeakSet()
+os.register_at_fork(after_in_child=_leave_files_to_parent)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import orjson
 
-from dtcore.decisions.lines import LineWriter, write_terms
+from dtcore.decisions.lines import write_lines, write_terms
 from dtserve.audit.files import LogFolder
 from dtserve.errors import ApiError, cut
 from dtserve.observers import Answered
@@ -52,10 +52,10 @@ def _chunks(request: Answered) -> Iterable[bytes]:
         query.partial,
         key,
     )
-    writer = LineWriter(request.request_id, terms)
     if query.features is None or served.blends:
-        return _parts(request, writer)
-    return [writer.line(0, query.features, served.templates.outcome(request.alone_leaves[0]))]
+        return _parts(request, terms)
+    row = 0, query.features, served.templates.outcome(request.alone_leaves[0])
+    return [write_lines(request.request_id, terms, [row])]
 
 
 @lru_cache(maxsize=64)
@@ -63,14 +63,15 @@ def _terms(name: str, version: int, sha256: str, role: str, *options: object) ->
     return write_terms(name, version, sha256, role, dict(zip(_OPTIONS, options, strict=True)))
 
 
-def _parts(request: Answered, writer: LineWriter) -> Iterator[bytes]:
+def _parts(request: Answered, terms: bytes) -> Iterator[bytes]:
     """Any request's lines, part by part, so that a large batch's need not be held at once."""
     sent, size = request.sent, request.served.rows_per_part
     indices, all_leaves = request.indices(), request.leaves()
     for start in range(0, len(indices), size):
         rows, leaves = indices[start : start + size], all_leaves[start : start + size]
         features = sent.rows(rows) if isinstance(sent, Columns) else map(sent.__getitem__, rows)
-        yield b"".join(map(writer.line, rows, features, _answers(request, rows, leaves)))
+        answers = _answers(request, rows, leaves)
+        yield write_lines(request.request_id, terms, zip(rows, features, answers, strict=True))
 
 
 def _answers(request: Answered, rows: list[int], leaves: list[int]) -> list[bytes]:
