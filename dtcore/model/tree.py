@@ -67,8 +67,9 @@ class Tree:
 
     @property
     def class_array(self) -> NDArray[np.generic]:
-        """The classes in their own type; text is an array of objects."""
-        return np.array(self.classes, object if isinstance(self.classes[0], str) else None)
+        """The classes in their own type. Text, or an integer past int64, makes them objects."""
+        boxed = any(type(c) is str or (type(c) is int and c >= 2**63) for c in self.classes)
+        return np.array(self.classes, object if boxed else None)
 
     @property
     def n_nodes(self) -> int:

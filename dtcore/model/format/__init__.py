@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import orjson
 
 from dtcore.errors import ModelError
@@ -26,6 +27,7 @@ MAX_BYTES = 512 * 2**20
 _NODES_OPEN = b'"nodes": [\n'
 _NODES_CLOSE = b"\n]\n}\n"
 _BETWEEN = b",\n"
+_BYTES_PER_BATCH, _NODES_PER_BATCH = 1 << 19, 1000
 
 
 def dumps(tree: Tree) -> bytes:
@@ -33,10 +35,12 @@ def dumps(tree: Tree) -> bytes:
     try:
         header = {"format_version": FORMAT_VERSION, **write_header(tree)}
         members = [_member(key, value) + _BETWEEN for key, value in header.items()]
-        nodes = _one_to_a_line(write_nodes(tree))
+        encode = msgspec.json.Encoder().encode_lines
+        nodes = [encode(entries).replace(b"\n", _BETWEEN) for entries in write_nodes(tree)]
     except orjson.JSONEncodeError as error:
         raise ModelError(f"The model holds a value that JSON cannot: {error}.") from None
-    return _within_limit(b"".join([b"{\n", *members, _NODES_OPEN, nodes, _NODES_CLOSE]))
+    nodes[-1] = nodes[-1].removesuffix(_BETWEEN)
+    return _within_limit(b"".join([b"{\n", *members, _NODES_OPEN, *nodes, _NODES_CLOSE]))
 
 
 def loads(data: bytes) -> Tree:
@@ -48,6 +52,8 @@ def loads(data: bytes) -> Tree:
         return _read_by_line(data) or _read(orjson.loads(data))
     except orjson.JSONDecodeError as error:
         raise ModelError(f"The file is cut short or is not JSON in UTF-8: {error}.") from None
+    except orjson.JSONEncodeError:
+        raise ModelError("A node is nested far too deep.") from None
 
 
 def read(path: str | PathLike[str]) -> Tree:
@@ -104,20 +110,22 @@ def _read_by_line(data: bytes) -> Tree | None:
         return None
     try:
         header = orjson.loads(data[:start] + b'"nodes": []}')
-        lines = _lines(data, start + len(_NODES_OPEN), len(data) - len(_NODES_CLOSE))
-        return _read(header, map(orjson.loads, lines))
-    except orjson.JSONDecodeError:
+        return _read(
+            header, _batches(data, start + len(_NODES_OPEN), len(data) - len(_NODES_CLOSE))
+        )
+    except (orjson.JSONDecodeError, msgspec.DecodeError, UnicodeError):
         return None
 
 
-def _lines(data: bytes, start: int, end: int) -> Iterator[bytes]:
-    while (stop := data.find(_BETWEEN, start, end)) >= 0:
-        yield data[start:stop]
+def _batches(data: bytes, start: int, end: int) -> Iterator[bytes]:
+    """Runs of lines as JSON lists. A run that does not end between two nodes is not JSON."""
+    while (stop := data.find(_BETWEEN + b"{", start + _BYTES_PER_BATCH, end)) >= 0:
+        yield b"[%b]" % data[start:stop]
         start = stop + len(_BETWEEN)
-    yield data[start:end]
+    yield b"[%b]" % data[start:end]
 
 
-def _read(document: Any, entries: Iterable[Any] = ()) -> Tree:
+def _read(document: Any, batches: Iterable[bytes] | None = None) -> Tree:
     """The tree in a parsed document, whose nodes may come separately."""
     if type(document) is not dict or "format_version" not in document:
         raise ModelError("This is not a model file: it has no 'format_version'.")
@@ -129,7 +137,10 @@ def _read(document: Any, entries: Iterable[Any] = ()) -> Tree:
             f"{FORMAT_VERSION}. Upgrade dtserve."
         )
     header = read_header(fields)
-    entries = fields.items("nodes") or entries
+    entries = fields.items("nodes")
     fields.finish()
-    nodes, stats = read_nodes(entries, header["features"], header["target"])
+    if batches is None:
+        starts = range(0, len(entries), _NODES_PER_BATCH)
+        batches = (orjson.dumps(entries[at : at + _NODES_PER_BATCH]) for at in starts)
+    nodes, stats = read_nodes(batches, header["features"], header["target"])
     return Tree(nodes=nodes, stats=stats, **header)

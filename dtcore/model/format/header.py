@@ -16,6 +16,7 @@ from dtcore.model.tree import Provenance, Tree
 SHA256 = re.compile("[0-9a-f]{64}")
 
 _DEEPEST_NOTES = 8
+_KINDS = {kind.value: kind for kind in Kind}
 
 
 def write_header(tree: Tree) -> dict[str, Any]:
@@ -80,11 +81,11 @@ def _write_feature(feature: Feature) -> dict[str, Any]:
 
 
 def _read_feature(entry: Any, place: str) -> Feature:
-    with within(place):
+    name = None
+    try:
         fields = Fields(entry)
         name = fields.typed("name", str)
-    with within(f"{place} ({quote(name)})"):
-        kind = Kind(fields.choice("kind", list(Kind)))
+        kind = _KINDS[fields.choice("kind", _KINDS)]
         feature = Feature(
             name,
             kind,
@@ -96,15 +97,19 @@ def _read_feature(entry: Any, place: str) -> Feature:
             decimal_mark=fields.choice("decimal_mark", (".", ","), None),
             date_order=fields.choice("date_order", ("ymd", "dmy", "mdy"), None),
         )
+        seen: dict[str, Any] = {}
         if not feature.nominal and ("min" in fields or "max" in fields):
-            low, high = (read_value(fields, key, feature) for key in ("min", "max"))
-            if low > high:
+            seen["low"] = read_value(feature, "min", fields.take("min"))
+            seen["high"] = read_value(feature, "max", fields.take("max"))
+            if seen["low"] > seen["high"]:
                 raise ModelError("'min' is above 'max'.")
-            feature = replace(feature, low=low, high=high)
         if "typical" in fields:
-            feature = replace(feature, typical=read_value(fields, "typical", feature))
+            seen["typical"] = read_value(feature, "typical", fields.take("typical"))
         fields.finish()
-        return feature
+    except ModelError as error:
+        named = place if name is None else f"{place} ({quote(name)})"
+        raise ModelError(f"{named}: {error}") from None
+    return replace(feature, **seen)
 
 
 def _read_categories(fields: Fields, kind: Kind) -> tuple[Label, ...]:

@@ -5,84 +5,85 @@ from typing import Any
 
 import numpy as np
 
-from dtcore.model.features import Feature, Label
+from dtcore.model.features import Feature, Kind, Label
+from dtcore.model.format.entries import ClassEntry, Entry, NumberEntry, Otherwise, Split, Surrogate
 from dtcore.model.format.values import write_value
-from dtcore.model.nodes import BLEND, PRESENCE, Floats, Nodes, children
+from dtcore.model.nodes import BLEND, PRESENCE, Floats, Nodes
 from dtcore.model.tree import Tree
+from dtcore.model.walk import as_views
+
+_NUMBERS_PER_BATCH = 20_000
 
 
-def write_nodes(tree: Tree) -> Iterator[dict[str, Any]]:
-    nodes = Nodes._make(array.tolist() for array in tree.nodes)
-    columns = _statistics(tree)
-    for node in range(tree.n_nodes):
-        entry = {"id": node, **_decision(nodes, tree.features, node)}
-        for key, column in columns.items():
-            if column[node] is not None:
-                entry[key] = column[node]
-        yield entry
-
-
-def _decision(nodes: Nodes, features: tuple[Feature, ...], node: int) -> dict[str, Any]:
-    below = children(nodes, node)
-    if not below:
-        return {}
-    own, *others = range(nodes.split_start[node], nodes.split_start[node + 1])
-    decision: dict[str, Any] = {
-        "split": _split(nodes, features, own, len(below)) | {"gain": nodes.merit[own]},
-        "children": list(below),
+def write_nodes(tree: Tree) -> Iterator[list[Entry]]:
+    """The entries, a batch at a time."""
+    nodes, stats = as_views(tree.nodes), tree.stats
+    samples, weight, counts = map(_plain, (stats.samples, stats.weight, stats.counts))
+    columns = {
+        "id": np.arange(tree.n_nodes),
+        "samples": samples,
+        "weight": weight,
+        "share": tree.nodes.share,
+        "impurity": stats.impurity,
     }
-    if others:
-        decision["surrogates"] = [
-            _split(nodes, features, split, len(below)) | {"agreement": nodes.merit[split]}
-            for split in others
-        ]
+    columns |= (
+        {"counts": counts} if tree.classes else {"value": stats.value[:, 0], "std": stats.std}
+    )
+    kind = ClassEntry if tree.classes else NumberEntry
+    size = _NUMBERS_PER_BATCH // (len(columns) + len(tree.classes)) + 1
+    for start in range(0, tree.n_nodes, size):
+        span = slice(start, start + size)
+        rows = zip(*(column[span].tolist() for column in columns.values()), strict=True)
+        entries: list[Any] = [kind(**dict(zip(columns, row, strict=False))) for row in rows]
+        for at in np.flatnonzero(np.diff(tree.nodes.child_start[start : span.stop + 1])).tolist():
+            _add_decision(entries[at], nodes, tree.features)
+        if tree.classes:
+            with np.errstate(all="ignore"):  # an empty leaf gives NaN, which equals nothing
+                implied = stats.counts[span] / stats.weight[span, None] == stats.value[span]
+            for at in np.flatnonzero(~implied.all(axis=1)).tolist():
+                entries[at].probabilities = stats.value[start + at].tolist()
+        yield entries
+
+
+def _add_decision(entry: Entry, nodes: Nodes, features: tuple[Feature, ...]) -> None:
+    node, own = entry.id, nodes.split_start[entry.id]
+    entry.children = below = tuple(range(nodes.child_start[node], nodes.child_start[node + 1]))
+    entry.split, *others = [
+        _split(Split if split == own else Surrogate, nodes, features, split, len(below))
+        for split in range(own, nodes.split_start[node + 1])
+    ]
+    entry.surrogates = tuple(others)
     if nodes.fallback[node] == BLEND:
-        return decision | {"otherwise": {"via": "blend"}}
-    via = "learned" if nodes.learned[node] else "majority"
-    return decision | {"otherwise": {"via": via, "child": below[nodes.fallback[node]]}}
+        entry.otherwise = Otherwise(via="blend")
+    else:
+        child = below[nodes.fallback[node]]
+        entry.otherwise = Otherwise(
+            via="learned" if nodes.learned[node] else "majority", child=child
+        )
 
 
 def _split(
-    nodes: Nodes, features: tuple[Feature, ...], split: int, n_branches: int
-) -> dict[str, Any]:
-    feature = features[nodes.feature[split]]
-    entry: dict[str, Any] = {"feature": feature.name}
-    if listed := range(nodes.level_start[split], nodes.level_start[split + 1]):
-        groups: list[list[Label]] = [[] for _ in range(n_branches)]
-        for at in listed:
-            groups[nodes.branch[at]].append(feature.categories[nodes.level[at]])
-        entry["categories"] = groups
-    elif nodes.threshold[split] == PRESENCE:
-        entry["present"] = True
+    kind: type, nodes: Nodes, features: tuple[Feature, ...], split: int, n_branches: int
+) -> Any:
+    feature, threshold = features[nodes.feature[split]], nodes.threshold[split]
+    entry = kind(feature=feature.name, merit=nodes.merit[split])
+    if threshold == PRESENCE:
+        entry.present = True
+    elif feature.kind is Kind.NUMERIC:
+        entry.threshold = threshold
+    elif feature.kind is Kind.DATE:
+        entry.threshold = write_value(feature, threshold)
     else:
-        entry["threshold"] = write_value(feature, nodes.threshold[split])
-        if nodes.flipped[split]:
-            entry["reversed"] = True
+        groups: list[list[Label]] = [[] for _ in range(n_branches)]
+        for at in range(nodes.level_start[split], nodes.level_start[split + 1]):
+            groups[nodes.branch[at]].append(feature.categories[nodes.level[at]])
+        entry.categories = groups
+    if nodes.flipped[split]:
+        entry.reversed = True
     return entry
 
 
-def _statistics(tree: Tree) -> dict[str, list[Any]]:
-    stats = tree.stats
-    columns = {
-        "samples": _plain(stats.samples),
-        "weight": _plain(stats.weight),
-        "share": tree.nodes.share.tolist(),
-        "impurity": stats.impurity.tolist(),
-    }
-    if tree.target.nominal:
-        with np.errstate(all="ignore"):  # an empty leaf gives NaN, which equals nothing
-            implied = (stats.counts / stats.weight[:, None] == stats.value).all(axis=1)
-        columns["counts"] = _plain(stats.counts)
-        columns["probabilities"] = [
-            None if same else value.tolist()
-            for same, value in zip(implied, stats.value, strict=True)
-        ]
-    else:
-        columns |= {"value": stats.value[:, 0].tolist(), "std": stats.std.tolist()}
-    return columns
-
-
 def _plain(amounts: Floats) -> Any:
-    """An array as lists, of integers if that loses nothing."""
+    """An array as integers, if that loses nothing."""
     whole = (amounts == amounts.round()).all() and (abs(amounts) < 2**53).all()
-    return (amounts.astype(np.int64) if whole else amounts).tolist()
+    return amounts.astype(np.int64) if whole else amounts

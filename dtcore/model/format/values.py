@@ -6,7 +6,7 @@ from typing import Any
 
 from dtcore.errors import ModelError, quote
 from dtcore.model.features import Feature, Kind, Label, date_text
-from dtcore.model.format.checks import NUMBERS, Fields, show, wrong
+from dtcore.model.format.checks import NUMBERS, show, wrong
 
 _EARLIEST = datetime(1, 1, 1, tzinfo=UTC).timestamp()
 _END = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC).timestamp() + 1
@@ -23,12 +23,14 @@ def write_value(feature: Feature, value: float) -> Label:
     return float(value)
 
 
-def read_value(fields: Fields, key: str, feature: Feature) -> float:
+def read_value(feature: Feature, key: str, value: Any) -> float:
     if feature.kind is Kind.NUMERIC:
-        return fields.number(key)
+        if type(value) not in NUMBERS:
+            raise wrong(key, "a finite number", value)
+        return float(value)
     if feature.nominal:
-        return float(read_level(feature, fields.take(key)))
-    value = seconds = fields.take(key)
+        return float(read_level(feature, value))
+    seconds = value
     if type(value) is str:
         with suppress(ValueError):
             seconds = _seconds(value)
