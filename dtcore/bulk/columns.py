@@ -73,5 +73,6 @@ def _notes(answered: Answered) -> pl.Series:
 def _without_values(rows: Rows) -> Positions:
     found = np.arange(rows.n_rows)
     for column in rows.columns:
-        found = found[np.isnan(column[found])]
+        if not len(found := found[np.isnan(column[found])]):
+            break
     return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
@@ -27,11 +28,13 @@ Writer = Callable[[Iterable[Part], BinaryIO], None]
 
 
 def write_csv(parts: Iterable[Part], stream: BinaryIO, separator: str = ",") -> None:
-    for at, (cells, added) in enumerate(parts):
-        flat = cells.with_columns(_as_json(column) for column in cells if _is_compound(column))
-        frame = flat.hstack(added.with_columns(_inert(pl.col(pl.String))))
+    for number, (cells, added) in enumerate(parts):
+        if compound := [at for at, dtype in enumerate(cells.dtypes) if _is_compound(dtype)]:
+            cells = cells.with_columns(_as_json(cells.to_series(at)) for at in compound)
+        frame, text = cells.hstack(added.with_columns(_inert(pl.col(pl.String)))), BytesIO()
         # Not straight into the stream: Polars would hide which error the system gave.
-        stream.write(frame.write_csv(include_header=at == 0, separator=separator).encode())
+        frame.write_csv(text, include_header=number == 0, separator=separator)
+        stream.write(text.getvalue())
 
 
 def write_json_lines(parts: Iterable[Part], stream: BinaryIO) -> None:
@@ -79,8 +82,8 @@ def _inert(text: pl.Expr) -> pl.Expr:
     return pl.when(runs).then("'" + text).otherwise(text).name.keep()
 
 
-def _is_compound(column: pl.Series) -> bool:
-    return column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration)
+def _is_compound(dtype: pl.DataType) -> bool:
+    return dtype.is_nested() or type(dtype) in (pl.Binary, pl.Duration)
 
 
 def _as_json(column: pl.Series) -> pl.Series:

@@ -70,7 +70,7 @@ def predict(
         for batch in read_batches(data, found.tree.features, options, note):
             added = added_columns(run.answer(batch.rows), explain=explain)
             renamed.update(renaming(batch.cells.columns, added.columns))
-            yield Part(batch.cells.rename(renamed), added)
+            yield Part(batch.cells.rename(renamed) if renamed else batch.cells, added)
 
     if output is None:
         with _stdout() as stream:

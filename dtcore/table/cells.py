@@ -1,5 +1,6 @@
 """A column of a file's text cells, and the one way in which all its numbers are read."""
 
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -10,11 +11,12 @@ import polars as pl
 from dtcore.errors import DataError, quote
 from dtcore.model.features import MISSING, Feature, Label
 from dtcore.table.columns import NO_LABEL, Column, Dates, Labels, Mark, Numbers, Order, Positions
-from dtcore.table.dates import count_dates, read_dates
+from dtcore.table.dates import count_dates, looks_like_date, read_dates
 from dtcore.table.numerals import MARKS, read_numbers, read_plain, shown_mark
 from dtcore.table.texts import codes_among, trimmed
 
 _GLANCE = 100
+_MAY_BE_NUMBER = re.compile(r"[\WeE]*\d[\W\deE]*")  # a digit, and no letter but an exponent's
 
 
 class Style(NamedTuple):
@@ -80,16 +82,18 @@ class TextColumn(Column):
 
     def has_leading_zeros(self) -> bool:
         """Whether some cell is a code such as 02134."""
-        return bool(self.written.str.contains(r"^\s*0\d+\s*$").any())
+        values = self.numbers().values
+        whole = self.written.filter(pl.Series(values == np.floor(values)))
+        return len(whole) > 0 and bool(whole.str.contains(r"^\s*0\d+\s*$").any())
 
     def count_dates(self) -> tuple[int, int]:
         """How many known cells are dates, and how many are not. The first may show that none is."""
-        known = self.cells.drop_nulls()
-        for cells in (known.head(_GLANCE), known):
-            cells = cells.filter(~cells.str.to_lowercase().is_in(MISSING))
-            n_dates = count_dates(cells, self.style.date_format)
-            if len(cells) and not n_dates:
-                break
+        first = map(str.strip, self.written.drop_nulls().head(_GLANCE).to_list())
+        known = [text for text in first if text.lower() not in MISSING]
+        if known and self.style.date_format is None and not any(map(looks_like_date, known)):
+            return 0, len(known)
+        cells = self.cells.filter(~self.cells.str.to_lowercase().is_in(MISSING))
+        n_dates = count_dates(cells, self.style.date_format)
         return n_dates, len(cells) - n_dates
 
     def _select(self, rows: Positions) -> Self:
@@ -120,18 +124,29 @@ def _parse(column: TextColumn, style: Style, *, settled: bool) -> Numbers:
     mark = style.mark
     if mark is None and not (settled or style.commas_group):
         _refuse_grouping_points(column)
-    values = read_plain(column.written, mark or ".")
-    if np.count_nonzero(np.isnan(values)) == column.written.null_count():
-        return Numbers(values, mark=mark)
-    cells = column.cells
+    cells = column.written
     values = read_plain(cells, mark or ".")
-    failed = np.isnan(values)
-    others = cells.filter(failed).drop_nulls().unique()
-    tokens = tuple(sorted(others.filter(others.str.to_lowercase().is_in(MISSING))))
-    if others.str.contains(r"\d").any():
+    if np.count_nonzero(np.isnan(values)) == cells.null_count():
+        return Numbers(values, mark=mark)
+    others = _unread(cells, values)
+    if any(text != text.strip() or not text for text in others):
+        cells = column.cells
+        values = read_plain(cells, mark or ".")
+        others = _unread(cells, values)
+    tokens = tuple(sorted(text for text in others if text.lower() in MISSING))
+    if any(map(_MAY_BE_NUMBER.fullmatch, others)):
         values, mark = _read_dressed(column, style, settled)
-    known = (cells.is_not_null() & ~cells.is_in(tokens)).to_numpy()
-    return Numbers(values, np.flatnonzero(known & np.isnan(values)), mark, tokens)
+    strays = np.isnan(values)
+    if tokens:
+        strays &= ~cells.is_in(tokens).fill_null(True).to_numpy()
+    elif cells.has_nulls():
+        strays &= cells.is_not_null().to_numpy()
+    return Numbers(values, np.flatnonzero(strays), mark, tokens)
+
+
+def _unread(cells: pl.Series, values: np.ndarray) -> list[str]:
+    """The distinct cells that gave no number."""
+    return cells.filter(pl.Series(np.isnan(values))).unique().drop_nulls().to_list()
 
 
 def _refuse_grouping_points(column: TextColumn) -> None:

@@ -1,5 +1,6 @@
 """The dates that texts spell. An order of day and month is never guessed."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,13 +23,17 @@ _MONTHS = {
 _FIELD = r"[0-9]{1,4}|[a-z]{3,9}"
 _DATE = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    rf"(?<a>{_FIELD})(?:st|nd|rd|th)?(?<gap>[-/. 年]) ?(?<b>{_FIELD})(?:st|nd|rd|th)?[-/., 月] ?"
-    r"(?<c>[0-9]{1,4})日?"
-    r"(?:(?:t|,? +)(?<hour>[01]?[0-9]|2[0-3])[:.](?<minute>[0-5][0-9])"
-    r"(?:[:.](?<second>[0-5][0-9](?:[.,][0-9]+)?))? ?(?<half>am|pm)?"
-    r" ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<zone>[01][0-9]):?(?<zone_minute>[0-5][0-9])?)?)?$"
+    rf"(?P<a>{_FIELD})(?:st|nd|rd|th)?(?P<gap>[-/. 年]) ?(?P<b>{_FIELD})(?:st|nd|rd|th)?[-/., 月] ?"
+    r"(?P<c>[0-9]{1,4})日?"
+    r"(?:(?:t|,? +)(?P<hour>[01]?[0-9]|2[0-3])[:.](?P<minute>[0-5][0-9])"
+    r"(?:[:.](?P<second>[0-5][0-9](?:[.,][0-9]+)?))? ?(?P<half>am|pm)?"
+    r" ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone>[01][0-9]):?(?P<zone_minute>[0-5][0-9])?)?)?$"
 )
 _PIVOT = 69  # as in POSIX, two-digit years run from 1969 to 2068
+
+
+def looks_like_date(text: str) -> bool:
+    return re.match(_DATE, text, re.IGNORECASE) is not None
 
 
 def count_dates(cells: pl.Series, date_format: str | None) -> int:

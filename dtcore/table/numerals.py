@@ -1,5 +1,7 @@
 """The number that a text spells, under either decimal mark."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -12,6 +14,7 @@ _GROUPED = {
     ".": rf"[1-9]\d{{0,2}}((,|{_GAP})\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}",  # the second is Indian
     ",": rf"[1-9]\d{{0,2}}((\.|{_GAP})\d{{3}})+",
 }
+_MAY_GROUP = re.compile(r",|\.\d{3}(?!\d)")
 
 
 def shown_mark(cells: pl.Series) -> Mark | None:
@@ -19,7 +22,10 @@ def shown_mark(cells: pl.Series) -> Mark | None:
     cells = cells.filter(cells.str.contains("[.,]"))
     if cells.is_empty():
         return None
-    point, comma = (~np.isnan(read_numbers(cells, mark)) for mark in MARKS)
+    point = ~np.isnan(read_numbers(cells, "."))
+    if point.all() and not all(map(_MAY_GROUP.search, cells)):
+        return "."  # as in most files, and without the slow reading by the other mark
+    comma = ~np.isnan(read_numbers(cells, ","))
     only_point, only_comma = (point & ~comma).any(), (comma & ~point).any()
     return None if only_point == only_comma else "." if only_point else ","
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dtcore.errors import DataError, listed
-from dtcore.model.features import Feature, Label
+from dtcore.model.features import Feature, Kind, Label
 from dtcore.model.nodes import Floats
 from dtcore.options import Options
 from dtcore.table.encode import encode
@@ -59,7 +59,14 @@ def encode_rows(source: Source, features: Sequence[Feature]) -> Rows:
     """Read each feature from the column of its name."""
     names = [feature.name for feature in features]
     columns, unseen = [], {}
-    for feature, at in zip(features, _locate(source, names), strict=True):
+    places = list(zip(features, _locate(source, names), strict=True))
+    ready = source.plain_numbers(
+        [at for each, at in places if each.kind is Kind.NUMERIC and not each.missing_tokens]
+    )
+    for feature, at in places:
+        if at in ready:
+            columns.append(ready[at])
+            continue
         encoded = encode(source.load(at), feature)
         columns.append(encoded.values.astype(np.float64, copy=False))
         if encoded.unseen:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from dtcore.errors import DataError, listed, quote, suggest
 from dtcore.model.features import fold
+from dtcore.model.nodes import Floats
 from dtcore.table.columns import Column
 
 NUMBER_LIKE = re.compile(r"[^\w\s]{0,2}\d[\d.,\s]*([eE][+-]?\d+)?[^\w\s]?")
@@ -22,6 +23,8 @@ class Source:
         load: The column at an index of `names`.
         typed: It was built in code, so its columns are what they say and all are meant.
         notes: What opening it decided, for the user.
+        plain_numbers: A short cut past `load`: by index, some of these columns that hold nothing
+            but plainly written numbers and empty cells.
     """
 
     names: Sequence[str]
@@ -29,6 +32,7 @@ class Source:
     load: Callable[[int], Column]
     typed: bool
     notes: Sequence[str] = ()
+    plain_numbers: Callable[[list[int]], dict[int, Floats]] = lambda columns: {}
 
     def find(self, name: str) -> int | None:
         """The column that a name means: the one spelled so, or else by the spelling rule."""

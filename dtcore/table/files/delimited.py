@@ -44,10 +44,7 @@ class _Shape(NamedTuple):
     separator: str
     width: int
     first_line: int
-
-    @property
-    def schema(self) -> pl.Schema:
-        return pl.Schema(dict.fromkeys(numbered_names(self.width), pl.String))
+    schema: pl.Schema
 
 
 def open_delimited(plain: Plain, options: Options) -> TableFile:
@@ -57,8 +54,9 @@ def open_delimited(plain: Plain, options: Options) -> TableFile:
     with open_text(plain, encoding) as file:
         start = file.read(_SAMPLE_CHARACTERS) + file.readline()
     refuse_nul(start, 1)
-    separator = _find_separator(start)
-    sample = _sample(start, separator)
+    samples = {each: _sample(start, each) for each in _SEPARATORS if each in start or each == ","}
+    separator = max(samples, key=lambda each: _fit(each, samples[each]))
+    sample = samples[separator]
     if not sample:
         list(_records(io.StringIO(start), separator, 1))  # says so if the quotes are at fault
         raise DataError(f"{plain.title} is empty. It needs a header row, and then the data.")
@@ -69,7 +67,8 @@ def open_delimited(plain: Plain, options: Options) -> TableFile:
         names, first_line = _names(*sample[at : at + 2]), sample[at].next_line
         if at:
             notes.append(f"The header is on line {sample[at].line}; what is above was skipped.")
-    parts = _parts(plain, encoding, _Shape(separator, len(names), first_line))
+    schema = pl.Schema(dict.fromkeys(numbered_names(len(names)), pl.String()), check_dtypes=False)
+    parts = _parts(plain, encoding, _Shape(separator, len(names), first_line, schema))
     return TableFile(names, data_rows(parts, names, "line", notes), "line", separator == ",", notes)
 
 
@@ -83,20 +82,16 @@ def _sample(start: str, separator: str) -> list[_Record]:
     return sample
 
 
-def _find_separator(start: str) -> str:
-    """The separator that splits the most of the first lines into rows of equally many cells."""
-
-    def fit(separator: str) -> tuple[int, bool]:
-        sample, n_lines = _sample(start, separator), Counter[int]()
-        for record in sample:
-            if len(record.cells) > 1:
-                n_lines[len(record.cells)] += record.next_line - record.line
-        if not n_lines:
-            return 0, separator == ","
-        [(width, n_alike)] = n_lines.most_common(1)
-        return n_alike, len(sample[0].cells) == width
-
-    return max([s for s in _SEPARATORS if s in start or s == ","], key=fit)
+def _fit(separator: str, sample: list[_Record]) -> tuple[int, bool]:
+    """How many of the first lines a separator splits into rows of equally many cells."""
+    n_lines = Counter[int]()
+    for record in sample:
+        if len(record.cells) > 1:
+            n_lines[len(record.cells)] += record.next_line - record.line
+    if not n_lines:
+        return 0, separator == ","
+    [(width, n_alike)] = n_lines.most_common(1)
+    return n_alike, len(sample[0].cells) == width
 
 
 def _names(header: _Record, first: _Record | None = None) -> list[str]:

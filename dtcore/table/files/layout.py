@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from operator import eq
 
 import numpy as np
 import polars as pl
@@ -24,14 +25,14 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     It is the first row as full as the data's, if that is all words that do not come again below.
     Otherwise some columns have no name, and it is the first that is more than half as full.
     """
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
     usual = sorted(filled)[3 * len(rows) // 4]
     if rows[-1][0].strip():  # an index in the first column often has no name
         filled = [n + (not row[0].strip()) for n, row in zip(filled, rows, strict=True)]
     full = next(at for at, n in enumerate(filled) if n >= usual)
     has_numbers = any(NUMBER_LIKE.fullmatch(cell.strip()) for cell in rows[full])
-    below = (zip(rows[full], row, strict=False) for row in rows[full + 1 :])
-    if not has_numbers and not any(cell and cell == other for row in below for cell, other in row):
+    words = [cell or None for cell in rows[full]]
+    if not has_numbers and not any(any(map(eq, words, row)) for row in rows[full + 1 :]):
         return full
     return next(at for at, n in enumerate(filled) if n > usual / 2)
 
@@ -52,12 +53,14 @@ def data_rows(
         yield from parts
         return
     held, gap = None, list[Positions]()  # the empty rows since `held`, which may be the end
+    header = [name.strip() for name in names]
     for part in parts:
-        if len(again := _rows_like(part.cells, [name.strip() for name in names])):
+        suspects = _rows_starting(part.cells, header[0])
+        if len(again := _rows_like(part.cells, suspects, header)):
             raise DataError(
                 f"The header comes again on {unit} {part.places[again[0]]}. Remove that {unit}."
             )
-        empty = _rows_like(part.cells, [""] * len(names)).to_numpy()
+        empty = _rows_like(part.cells, suspects, [""] * len(names)).to_numpy()
         end = np.delete(np.arange(len(part.places)), empty).max(initial=-1) + 1
         if end and held is not None:
             yield held
@@ -74,15 +77,18 @@ def data_rows(
         yield held
 
 
-def _rows_like(cells: pl.DataFrame, texts: Sequence[str]) -> pl.Series:
-    """The rows that hold just these texts. The first column usually rules out all."""
-    rows = pl.int_range(len(cells), eager=True)
+def _rows_starting(cells: pl.DataFrame, name: str) -> pl.Series:
+    """The rows whose first cell is empty or this name, which are usually none."""
+    first = cells.to_series(0).cast(pl.String).str.strip_chars()
+    return ((first == name) | (first == "") | first.is_null()).arg_true()
+
+
+def _rows_like(cells: pl.DataFrame, rows: pl.Series, texts: Sequence[str]) -> pl.Series:
+    """Those of the rows that hold just these texts."""
     for at, text in enumerate(texts):
-        column = cells.to_series(at)
-        column = column if len(rows) == len(cells) else column.gather(rows)
-        rows = rows.filter(trimmed(column).eq_missing(text or None))
         if rows.is_empty():
             break
+        rows = rows.filter(trimmed(cells.to_series(at).gather(rows)).eq_missing(text or None))
     return rows
 
 

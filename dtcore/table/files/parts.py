@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from dtcore.model.nodes import Floats
 from dtcore.table.cells import Style, TextColumn
-from dtcore.table.columns import Column, Positions
+from dtcore.table.columns import Column, Mark, Positions
 from dtcore.table.frames import from_series
 from dtcore.table.numerals import shown_mark
 from dtcore.table.source import Source
@@ -56,13 +59,14 @@ class TableFile:
         for part in self.parts:
             if head is None or head.is_empty():
                 head, style = part.cells.head(_HEAD_ROWS), self._style(part, date_format)
-            named = part.cells.rename(dict(zip(part.cells.columns, names, strict=True)))
+            named = part.cells.clone()
+            named.columns = names
             yield named, self._source(part, style, head)
 
     def _style(self, part: Part, date_format: str | None) -> Style:
         n_rows = min(_SAMPLE_ROWS, 1 + _SAMPLE_CELLS // max(part.cells.width, 1))
-        texts = [cells for cells in part.cells.head(n_rows) if cells.dtype == pl.String]
-        mark = shown_mark(trimmed(pl.concat(texts, rechunk=True))) if texts else None
+        texts = part.cells.head(n_rows).select(pl.col(pl.String))
+        mark = shown_mark(trimmed(texts.unpivot().to_series(1))) if texts.width else None
         return Style(mark, self.commas_group, date_format)
 
     def _source(self, part: Part, style: Style, head: pl.DataFrame | None) -> Source:
@@ -85,7 +89,21 @@ class TableFile:
                 place=place,
             )
 
-        return Source(names, len(part.places), load, typed=False, notes=self.notes)
+        plain_numbers = partial(_plain_numbers, part.cells, style.mark)
+        return Source(names, len(part.places), load, False, self.notes, plain_numbers)
+
+
+def _plain_numbers(cells: pl.DataFrame, mark: Mark | None, columns: list[int]) -> dict[int, Floats]:
+    """All in one call, which spreads them over the CPUs and spares each its Python."""
+    types, names = cells.dtypes, cells.columns
+    if not (columns := [at for at in columns if type(types[at]) is pl.String]):
+        return {}
+    texts = cells[[names[at] for at in columns]]
+    # Whole numbers read alike under either mark.
+    numbers = texts.cast(pl.Float64 if mark == "." else pl.Int64, strict=False)
+    values = numbers.to_numpy().astype(np.float64, copy=False).T
+    all_read = np.isnan(values).sum(axis=1) == texts.null_count().row(0)
+    return dict(compress(zip(columns, values, strict=True), all_read))
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
