@@ -18,27 +18,34 @@ _HARMLESS = r"^(?:[+-]+|[+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?%?)$"
 
 
 class Part(NamedTuple):
-    """Some rows: the input's cells, and the columns that are added to them."""
+    """Some rows: the input's cells, the columns that are added, and any `lines` of the input."""
 
     cells: pl.DataFrame
     added: pl.DataFrame
+    lines: bytes | None = None
 
 
 Writer = Callable[[Iterable[Part], BinaryIO], None]
 
 
 def write_csv(parts: Iterable[Part], stream: BinaryIO, separator: str = ",") -> None:
-    for number, (cells, added) in enumerate(parts):
-        if compound := [at for at, dtype in enumerate(cells.dtypes) if _is_compound(dtype)]:
-            cells = cells.with_columns(_as_json(cells.to_series(at)) for at in compound)
-        frame, text = cells.hstack(added.with_columns(_inert(pl.col(pl.String)))), BytesIO()
-        # Not straight into the stream: Polars would hide which error the system gave.
-        frame.write_csv(text, include_header=number == 0, separator=separator)
+    for at, (cells, added, lines) in enumerate(parts):
+        text = BytesIO()  # not straight into the stream: Polars would hide the system's error
+        if at == 0:
+            _flat(cells.clear()).hstack(added.clear()).write_csv(text, separator=separator)
+        safe = _inert(pl.col(pl.String))
+        if lines is not None and separator == ",":
+            whole = pl.read_csv(lines, has_header=False, separator="\0", infer_schema=False)
+            frame = whole.head(len(added)).hstack(added.with_columns(_quoted(safe)))
+            frame.write_csv(text, include_header=False, quote_style="never")
+        else:
+            frame = _flat(cells).hstack(added.with_columns(safe))
+            frame.write_csv(text, include_header=False, separator=separator)
         stream.write(text.getvalue())
 
 
 def write_json_lines(parts: Iterable[Part], stream: BinaryIO) -> None:
-    for cells, added in parts:
+    for cells, added, _ in parts:
         flat = cells.with_columns(pl.col(pl.Binary).bin.encode("hex"))
         stream.write(flat.hstack(added).write_ndjson().encode())
 
@@ -47,7 +54,7 @@ def write_parquet(parts: Iterable[Part], stream: BinaryIO) -> None:
     """Polars cannot add to a Parquet file, so the parts wait on disk and are then joined."""
     with TemporaryDirectory() as folder:
         files = []
-        for at, (cells, added) in enumerate(parts):
+        for at, (cells, added, _) in enumerate(parts):
             files.append(Path(folder, f"{at}.parquet"))
             cells.hstack(added).write_parquet(files[-1], compression="lz4")
         waiting = [pl.scan_parquet(file, glob=False) for file in files]
@@ -80,6 +87,19 @@ def _inert(text: pl.Expr) -> pl.Expr:
     """Text with an apostrophe before whatever a spreadsheet would take for a formula."""
     runs = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
     return pl.when(runs).then("'" + text).otherwise(text).name.keep()
+
+
+def _quoted(text: pl.Expr) -> pl.Expr:
+    """Text as a cell of a CSV file, in quotes where Polars would write it so."""
+    quoted = '"' + text.str.replace_all('"', '""', literal=True) + '"'
+    return pl.when(text.str.contains('^$|[",\r\n]')).then(quoted).otherwise(text).name.keep()
+
+
+def _flat(cells: pl.DataFrame) -> pl.DataFrame:
+    compound = [at for at, dtype in enumerate(cells.dtypes) if _is_compound(dtype)]
+    return (
+        cells.with_columns(_as_json(cells.to_series(at)) for at in compound) if compound else cells
+    )
 
 
 def _is_compound(dtype: pl.DataType) -> bool:

@@ -69,8 +69,9 @@ def predict(
     def parts() -> Iterator[Part]:
         for batch in read_batches(data, found.tree.features, options, note):
             added = added_columns(run.answer(batch.rows), explain=explain)
-            renamed.update(renaming(batch.cells.columns, added.columns))
-            yield Part(batch.cells.rename(renamed) if renamed else batch.cells, added)
+            cells, _, lines = batch.part
+            renamed.update(renaming(cells.columns, added.columns))
+            yield Part(cells.rename(renamed) if renamed else cells, added, lines)
 
     if output is None:
         with _stdout() as stream:

@@ -35,6 +35,8 @@ class Task(StrEnum):
 
 def fold(text: str, *, keep_case: bool = False) -> str:
     """The spelling rule: texts that fold alike are one category, or name one column."""
+    if text.isascii():
+        return text.strip() if keep_case else text.strip().lower()
     text = unicodedata.normalize("NFKC", text).strip()
     return text if keep_case else unicodedata.normalize("NFKC", text.casefold())
 

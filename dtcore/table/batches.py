@@ -12,7 +12,7 @@ from dtcore.table.rows import Rows, encode_rows
 from dtcore.table.source import Source
 
 if TYPE_CHECKING:
-    import polars as pl
+    from dtcore.table.files.parts import Part
 
 T = TypeVar("T")
 
@@ -20,7 +20,7 @@ T = TypeVar("T")
 class Batch(NamedTuple):
     """Some rows: all the input's columns as they were, and the features read from them."""
 
-    cells: "pl.DataFrame"
+    part: "Part"
     rows: Rows
 
 
@@ -32,17 +32,17 @@ def read_batches(
 ) -> Iterator[Batch]:
     """Every row of a file, in order. A file without rows gives one empty batch."""
     return read_parts(
-        path, lambda cells, source: Batch(cells, encode_rows(source, features)), options, note
+        path, lambda part, source: Batch(part, encode_rows(source, features)), options, note
     )
 
 
 def read_parts(
     path: str | PathLike[str],
-    read: Callable[["pl.DataFrame", Source], T],
+    read: Callable[["Part", Source], T],
     options: Options,
     note: Callable[[str], object],
 ) -> Iterator[T]:
-    """What `read` makes of each part's cells and source, which is never None.
+    """What `read` makes of each part and its source, which is never None.
 
     After the last, `note` is told what reading decided, such as the encoding.
     """
@@ -50,7 +50,7 @@ def read_parts(
 
     with open_file(Path(path), options) as file, ThreadPoolExecutor(1) as aside:
         parts = file.stream(options.date_format)
-        batches = (read(cells, source) for cells, source in parts)
+        batches = (read(part, source) for part, source in parts)
         coming = aside.submit(next, batches, None)
         while (batch := coming.result()) is not None:
             coming = aside.submit(next, batches, None)  # read while the caller works on this one

@@ -90,7 +90,7 @@ class TextColumn(Column):
         """How many known cells are dates, and how many are not. The first may show that none is."""
         first = map(str.strip, self.written.drop_nulls().head(_GLANCE).to_list())
         known = [text for text in first if text.lower() not in MISSING]
-        if known and self.style.date_format is None and not any(map(looks_like_date, known)):
+        if known and self.style.date_format is None and not any(map(looks_like_date, set(known))):
             return 0, len(known)
         cells = self.cells.filter(~self.cells.str.to_lowercase().is_in(MISSING))
         n_dates = count_dates(cells, self.style.date_format)

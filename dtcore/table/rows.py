@@ -76,7 +76,9 @@ def encode_rows(source: Source, features: Sequence[Feature]) -> Rows:
 
 def _locate(source: Source, names: list[str]) -> list[int]:
     """The column of each feature. One that bears a feature's exact name serves no other."""
-    exact = set(names)
+    exact, place = set(names), {name: at for at, name in enumerate(source.names)}
+    if len(place) == len(source.names) and exact <= place.keys():
+        return [place[name] for name in names]
     places = {
         name: at
         for name in names

@@ -1,7 +1,8 @@
 """Data to a training table: the order of the steps."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 from dtcore.cpus import available_cpus
 from dtcore.errors import DataError, listed
@@ -23,6 +24,14 @@ from dtcore.threads import spread
 _ROWS_WORTH_THREADS = 50_000
 
 
+class _Choice(NamedTuple):
+    """What becomes of a column: its training rows, kind and declaration, or why it is left out."""
+
+    feature: tuple[Column, Kind, Feature] | None = None
+    ignored: dict[str, str] | None = None
+    notes: Sequence[str] = ()
+
+
 def read_training(data: Any, target: str, options: Options) -> Table:
     """Read a path, a pandas or Polars frame, or a dict of columns, for training."""
     source = open_whole(data, options)
@@ -32,8 +41,15 @@ def read_training(data: Any, target: str, options: Options) -> Table:
     notes = list(source.notes)
     outcome = read_outcome(source, roles, options, notes)
 
-    ignored: list[dict[str, str]] = []
-    chosen = list(_choose_columns(source, roles, outcome.rows, options.keep_case, ignored, notes))
+    jobs = options.jobs or available_cpus() if len(outcome.rows) >= _ROWS_WORTH_THREADS else 1
+    others = [at for at in range(len(source.names)) if at not in (roles.target, roles.weight)]
+    # Whoever gives only one column besides the target means it to be used.
+    screened = not source.typed and len(set(others) - roles.ignored) > 1
+    choose = partial(_choose, source, roles, outcome.rows, options.keep_case, screened)
+    choices = spread(choose, others, 1 if source.typed else jobs)
+    chosen = [choice.feature for choice in choices if choice.feature]
+    ignored = [choice.ignored for choice in choices if choice.ignored]
+    notes += [note for choice in choices for note in choice.notes]
     values = paged((len(chosen), len(outcome.rows)))
     features = []
     missing: dict[tuple[str, ...], list[str]] = {}
@@ -45,7 +61,6 @@ def read_training(data: Any, target: str, options: Options) -> Table:
         feature = with_statistics(feature, column, values[at])
         return feature, tokens + (feature.missing_tokens if feature.n_missing else ())
 
-    jobs = options.jobs or available_cpus() if len(outcome.rows) >= _ROWS_WORTH_THREADS else 1
     for feature, tokens in spread(read, range(len(chosen)), jobs):
         features.append(feature)
         if tokens:
@@ -57,37 +72,26 @@ def read_training(data: Any, target: str, options: Options) -> Table:
     return Table(tuple(features), outcome.target, values, outcome.y, outcome.weight, ignored, notes)
 
 
-def _choose_columns(
-    source: Source,
-    roles: Roles,
-    rows: Positions,
-    keep_case: bool,
-    ignored: list[dict[str, str]],
-    notes: list[str],
-) -> Iterator[tuple[Column, Kind, Feature]]:
-    """Each feature's training rows, kind and declaration. Adds the others to `ignored`."""
-    others = [at for at in range(len(source.names)) if at not in (roles.target, roles.weight)]
-    # Whoever gives only one column besides the target means it to be used.
-    screened = not source.typed and len(set(others) - roles.ignored) > 1
-    for at in others:
-        name = source.names[at]
-        if at in roles.ignored:
-            ignored.append({"name": name, "reason": "asked to ignore"})
-            continue
-        if not name.strip():
-            if source.load(at).labels().counts():  # or else it is just a separator too many
-                ignored.append({"name": f"column {at + 1}", "reason": "no name"})
-            continue
-        source.find(name)  # refuses a name that two columns share
-        whole, blank = declare(source.load(at), roles.tokens[at], keep_case)
-        column = whole if len(rows) == source.n_rows else whole.take(rows)
-        remarks: list[str] = []
-        kind = roles.kinds.get(at) or choose_kind(column, remarks)
-        if kind is Kind.CATEGORICAL and not source.typed and at not in roles.kinds:
-            notes += filter(None, [unit_warning(column)])
-        # Screening sees the dropped rows too, or they would leave gaps in a row number.
-        if screened and at not in roles.kinds and (reason := reason_to_leave_out(whole, kind)):
-            ignored.append({"name": name, "reason": reason})
-        else:
-            notes += remarks
-            yield column, kind, blank
+def _choose(
+    source: Source, roles: Roles, rows: Positions, keep_case: bool, screened: bool, at: int
+) -> _Choice:
+    name = source.names[at]
+    if at in roles.ignored:
+        return _Choice(ignored={"name": name, "reason": "asked to ignore"})
+    if not name.strip():
+        if not source.load(at).labels().counts():  # it is just a separator too many
+            return _Choice()
+        return _Choice(ignored={"name": f"column {at + 1}", "reason": "no name"})
+    source.find(name)  # refuses a name that two columns share
+    whole, blank = declare(source.load(at), roles.tokens[at], keep_case)
+    column = whole if len(rows) == source.n_rows else whole.take(rows)
+    if at in roles.kinds:
+        return _Choice((column, roles.kinds[at], blank))
+    remarks: list[str] = []
+    kind = choose_kind(column, remarks)
+    has_unit = kind is Kind.CATEGORICAL and not source.typed and unit_warning(column)
+    warnings = [has_unit] if has_unit else []
+    # Screening sees the dropped rows too, or they would leave gaps in a row number.
+    if screened and (reason := reason_to_leave_out(whole, kind)):
+        return _Choice(ignored={"name": name, "reason": reason}, notes=warnings)
+    return _Choice((column, kind, blank), notes=warnings + remarks)

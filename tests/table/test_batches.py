@@ -24,7 +24,7 @@ def values(path, feature):
 def test_cells_and_lines_survive_any_cut_between_batches(saved):
     text = 'x,memo,memo\n1.50,"a\n""b"",\nc", d \n\n2,5" disk,007\n,,\n3,,\n'
     batches = list(read_batches(saved(text), [X], Options()))
-    cells = pl.concat(batch.cells for batch in batches)
+    cells = pl.concat(batch.part.cells for batch in batches)
     assert cells.columns == ["x", "memo", "memo_3"]
     assert cells.rows() == [
         ("1.50", 'a\n"b",\nc', " d "),
@@ -60,10 +60,10 @@ def test_typed_files_stream_with_their_types(tmp_path, monkeypatch, module, name
     getattr(frame, f"write_{name}")(path := tmp_path / f"t.{name}")
     batches = list(read_batches(path, [X], Options()))
     assert len(batches) > 1
-    assert pl.concat(batch.cells for batch in batches).equals(frame)
+    assert pl.concat(batch.part.cells for batch in batches).equals(frame)
     assert read_training(path, "x", Options()).y.tolist() == frame["x"].to_list()
 
 
 def test_a_file_without_rows_gives_its_columns(saved):
     (batch,) = read_batches(saved("x,y\n"), [X], Options())
-    assert (batch.cells.columns, batch.rows.n_rows) == (["x", "y"], 0)
+    assert (batch.part.cells.columns, batch.rows.n_rows) == (["x", "y"], 0)

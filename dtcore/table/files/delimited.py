@@ -27,7 +27,7 @@ from dtcore.table.files.text import BLOCK, choose_encoding, open_text, refuse_nu
 _SEPARATORS = "\t;|,"  # on a tie the comma loses, for it is the one that cells often hold
 _SAMPLE_CHARACTERS = 1 << 20
 _LONGEST_CELL = 2**31 - 1
-_COLUMNS_PER_BLOCK, _MOST_BLOCKS = 500, 8
+_COLUMNS_PER_BLOCK, _MOST_BLOCKS = 1000, 4
 
 
 class _Record(NamedTuple):
@@ -140,7 +140,8 @@ def _split_quickly(block: str, shape: _Shape, line: int) -> tuple[Part, int] | N
         n_inside -= sum(inside.row(0))
     if n_inside or n_lines != len(cells):
         return None
-    return Part(cells, np.arange(line, line + len(cells))), line + len(cells)
+    lines = data if separator == "," and not quoted else None
+    return Part(cells, np.arange(line, line + len(cells)), lines), line + len(cells)
 
 
 def _split_carefully(block: str, rest: Iterable[str], shape: _Shape, line: int) -> tuple[Part, int]:

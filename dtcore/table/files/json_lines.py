@@ -2,10 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, repeat
 from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -17,7 +18,10 @@ from dtcore.table.files.text import choose_encoding, open_text
 from dtcore.table.files.values import as_series, type_of
 
 _CELLS_AT_ONCE = 200_000
+_RECORDS_AT_ONCE = 100
 _MOST_KEYS = 100_000
+
+_Numbered = Iterator[tuple[int, Any]]
 
 
 def open_json_lines(plain: Plain, options: Options) -> TableFile:
@@ -26,47 +30,72 @@ def open_json_lines(plain: Plain, options: Options) -> TableFile:
     with open_text(plain, encoding) as file:
         is_array = file.read(4096).lstrip().startswith("[")
     unit, read = ("record", _array) if is_array else ("line", _lines)
-    types: dict[str, set[type]] = defaultdict(set)
-    for place, record in read(plain, encoding):
-        if not isinstance(record, dict):
-            raise DataError(f'A row must be an object, as in {{"age": 41}}; {unit} {place} is not.')
-        for name, value in record.items():
-            types[name].add(type_of(value))
-        if len(types) > _MOST_KEYS:
-            raise DataError(f"By {unit} {place} there are over {_MOST_KEYS:,} keys. Use fewer.")
+    types = _types(read(plain, encoding), unit)
     if not types:
         raise DataError(f"{plain.title} is empty. It needs one object on each line.")
 
     def parts() -> Iterator[Part]:
-        records = read(plain, encoding)
-        while some := list(islice(records, 1000 + _CELLS_AT_ONCE // len(types))):
+        for places, records in _runs(read(plain, encoding), 1000 + _CELLS_AT_ONCE // len(types)):
             try:
                 cells = pl.DataFrame(
-                    as_series(name, [record.get(name) for _, record in some], found)
-                    for name, found in types.items()
+                    as_series(name, _column(records, name), found) for name, found in types.items()
                 )
             except UnicodeError:
                 raise DataError(
-                    f"From {unit} {some[0][0]} on, a \\u escape is half a character. Correct it."
+                    f"From {unit} {places[0]} on, a \\u escape is half a character. Correct it."
                 ) from None
-            yield Part(cells, np.array([place for place, _ in some]))
+            yield Part(cells, np.array(places))
 
     return TableFile(list(types), parts(), unit, notes=notes)
 
 
-def _lines(plain: Plain, encoding: str) -> Iterator[tuple[int, Any]]:
+def _types(numbered: _Numbered, unit: str) -> dict[str, set[type]]:
+    """The keys in the order in which they first come, each with the types of its values."""
+    types: dict[str, set[type]] = defaultdict(set)
+    for places, records in _runs(numbered, _RECORDS_AT_ONCE):
+        if set(map(type, records)) != {dict}:
+            place = next(
+                at for at, each in zip(places, records, strict=True) if type(each) is not dict
+            )
+            raise DataError(f'A row must be an object, as in {{"age": 41}}; {unit} {place} is not.')
+        values = chain.from_iterable(map(dict.values, records))
+        for name, kind in dict.fromkeys(zip(chain(*records), map(type, values), strict=True)):
+            types[name] |= set(map(type_of, _column(records, name))) if kind is int else {kind}
+        if len(types) > _MOST_KEYS:
+            raise DataError(
+                f"By {unit} {places[-1]} there are over {_MOST_KEYS:,} keys. Use fewer."
+            )
+    return types
+
+
+def _runs(numbered: _Numbered, size: int) -> Iterator[tuple[Sequence[int], Sequence[Any]]]:
+    while some := list(islice(numbered, size)):
+        places, records = zip(*some, strict=True)
+        yield places, records
+
+
+def _column(records: Sequence[dict[str, Any]], name: str) -> list[Any]:
+    return list(map(dict.get, records, repeat(name)))
+
+
+def _lines(plain: Plain, encoding: str) -> _Numbered:
     with open_text(plain, encoding) as file:
         for line, text in enumerate(file, 1):
             if not text.isspace():
-                yield line, _parse(text.rstrip(), line)
+                yield line, _parse(text, line)
 
 
-def _array(plain: Plain, encoding: str) -> Iterator[tuple[int, Any]]:
+def _array(plain: Plain, encoding: str) -> _Numbered:
     with open_text(plain, encoding) as file:
         return enumerate(_parse(file.read(), 1), 1)
 
 
 def _parse(text: str, line: int) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        text = text.rstrip()
+    # The standard parser is slower, but takes the NaN that Python writes, and says where it fails.
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:

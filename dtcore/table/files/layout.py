@@ -67,7 +67,7 @@ def data_rows(
             yield from (Part(part.cells.clear(len(places)), places) for places in gap)
             gap = []
         if end or held is None:
-            held = Part(part.cells.head(end), part.places[:end])
+            held = part._replace(cells=part.cells.head(end), places=part.places[:end])
         if end < len(part.places):
             gap.append(part.places[end:])
     if held is not None:

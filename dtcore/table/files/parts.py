@@ -23,10 +23,16 @@ _SAMPLE_CELLS = 20_000
 
 
 class Part(NamedTuple):
-    """Some rows as the file holds them, and the number by which the user finds each."""
+    """Some rows as the file holds them, and the number by which the user finds each.
+
+    Attributes:
+        lines: Starts with these rows as UTF-8, if they are plain CSV: one to a line, with commas
+            and no quotes. Copying them is much quicker than writing the cells again.
+    """
 
     cells: pl.DataFrame
     places: Positions
+    lines: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -49,19 +55,19 @@ class TableFile:
 
     def whole(self, date_format: str | None) -> Source:
         """All rows for training, where each whole column shows how it is spelled."""
-        cells, places = zip(*self.parts, strict=True)
+        cells, places = zip(*(part[:2] for part in self.parts), strict=True)
         part = Part(pl.concat(cells), np.concatenate(places))
         return self._source(part, self._style(part, date_format), None)
 
-    def stream(self, date_format: str | None) -> Iterator[tuple[pl.DataFrame, Source]]:
-        """Each part's cells and source. The file's first rows settle the spelling for them all."""
+    def stream(self, date_format: str | None) -> Iterator[tuple[Part, Source]]:
+        """Each part, and its source. The file's first rows settle the spelling for them all."""
         head, style, names = None, Style(), _distinct(self.names)
         for part in self.parts:
             if head is None or head.is_empty():
                 head, style = part.cells.head(_HEAD_ROWS), self._style(part, date_format)
             named = part.cells.clone()
             named.columns = names
-            yield named, self._source(part, style, head)
+            yield part._replace(cells=named), self._source(part, style, head)
 
     def _style(self, part: Part, date_format: str | None) -> Style:
         n_rows = min(_SAMPLE_ROWS, 1 + _SAMPLE_CELLS // max(part.cells.width, 1))

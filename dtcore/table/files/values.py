@@ -24,6 +24,8 @@ def type_of(value: Any) -> type:
 
 def as_series(name: str, values: Sequence[Any], types: Set[type]) -> pl.Series:
     """The values in the type that the whole column has, or as text if it has several."""
+    if types <= {str, type(None)} and int not in set(map(type, values)):
+        return pl.Series(name, values, pl.String)
     if dtype := _DTYPES.get(frozenset(types - {type(None)})):
         return pl.Series(name, values, dtype, strict=False)
     return pl.Series(name, [None if v is None else as_text(v) for v in values], pl.String)

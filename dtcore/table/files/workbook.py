@@ -1,5 +1,7 @@
 """Excel and OpenDocument workbooks. A formula is read as the value that was saved with it."""
 
+from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,9 @@ from dtcore.table.files.parts import Part, TableFile
 from dtcore.table.files.values import as_series, as_text, type_of
 
 _Rows = dict[int, list[Any]]
-"""The rows that are not blank, by their number in the sheet. An empty cell is None."""
+"""The rows that are not blank, by their number in the sheet. An empty cell is ''."""
+
+_EXACT = 2**53
 
 
 def open_workbook(plain: Plain, options: Options) -> TableFile:
@@ -36,17 +40,16 @@ def open_workbook(plain: Plain, options: Options) -> TableFile:
     places = list(rows)
     names = numbered_names(len(rows[places[0]]))
     if not options.no_header:
-        sample = [["" if v is None else as_text(v) for v in rows[n]] for n in places[:SAMPLE_ROWS]]
-        at = find_header(sample)
+        sample = list(islice(rows.values(), SAMPLE_ROWS))
+        at = find_header([list(map(str, row)) for row in sample])
         if at:
             notes.append(f"The header is on row {places[at]}; what is above was skipped.")
-        names, places = sample[at], places[at + 1 :]
+        names = ["" if cell == "" else as_text(_value(cell)) for cell in sample[at]]
+        places = places[at + 1 :]
     if places and (n_blank := places[-1] - places[0] + 1 - len(places)):
         notes.append(f"Skipped {counted(n_blank, 'blank row')} among the others.")
-    columns = ([rows[place][at] for place in places] for at in range(len(names)))
-    cells = pl.DataFrame(
-        as_series(str(at), values, set(map(type_of, values))) for at, values in enumerate(columns)
-    )
+    columns = zip(*map(rows.get, places), strict=True) if places else [()] * len(names)
+    cells = pl.DataFrame([_column(str(at), column) for at, column in enumerate(columns)])
     parts = data_rows(iter([Part(cells, np.array(places, np.intp))]), names, "row", notes)
     return TableFile(names, parts, "row", notes=notes)
 
@@ -63,7 +66,8 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[str, _Row
     for sheet in book.sheets_metadata:
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
             rows = _rows(book, sheet.name)
-            if sum(len(row) - row.count(None) > 1 for row in rows.values()) > 1:
+            wide_rows = (row for row in rows.values() if len(row) - row.count("") > 1)
+            if len(list(islice(wide_rows, 2))) == 2:
                 return sheet.name, rows
     return names[0], _rows(book, names[0])
 
@@ -72,14 +76,26 @@ def _rows(book: CalamineWorkbook, name: str) -> _Rows:
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     first, _ = sheet.start or (0, 0)
     return {
-        number: list(map(_value, row))
+        number: row
         for number, row in enumerate(sheet.to_python(), first + 1)
-        if any(not isinstance(cell, str) or cell.strip() for cell in row)
+        if type(row[0]) is not str or any(type(cell) is not str or cell.strip() for cell in row)
     }
+
+
+def _column(name: str, cells: Sequence[Any]) -> pl.Series:
+    types = set(map(type, cells))
+    if types == {float}:  # the usual column, which needs no look at each cell
+        numbers = np.array(cells)
+        is_whole = ((numbers == np.floor(numbers)) & (abs(numbers) < _EXACT)).all()
+        return pl.Series(name, numbers.astype(np.int64) if is_whole else numbers)
+    if types == {str}:
+        return pl.Series(name, [cell or None for cell in cells], pl.String)
+    values = list(map(_value, cells))
+    return as_series(name, values, set(map(type_of, values)))
 
 
 def _value(cell: Any) -> Any:
     """A workbook keeps every number as a float, and an empty cell as text."""
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < _EXACT:
         return int(cell)
     return None if cell == "" else cell
