@@ -12,10 +12,9 @@ from dtcore.model.walk import STAY, choose_branch
 FORKED: Final = -1
 """The end of a row that goes down several branches."""
 
-ShortCuts = NDArray[np.void]
 # `threshold` is NaN where only the walk can decide, and `first_child` is 0 in a leaf. Indices are
 # unsigned here because Numba checks every signed one for a wrap-around.
-_SHORT_CUT = np.dtype([("threshold", "f8"), ("feature", "u4"), ("first_child", "u4")], align=True)
+_TEST = np.dtype([("threshold", "f8"), ("feature", "u4"), ("first_child", "u4")], align=True)
 _Places = NDArray[np.uint32]
 _ROWS_ABREAST = 32
 
@@ -31,22 +30,43 @@ def new_forks(nodes: Nodes) -> Forks:
     return Forks(np.empty(len(nodes.share), np.int32), np.empty(len(nodes.share)))
 
 
+class ShortCuts(NamedTuple):
+    """Each test in one record, so that a step reads one cache line of the tree.
+
+    A node's own test has the node's number, and the surrogates follow.
+    """
+
+    tests: NDArray[np.void]
+    ways: _Places  # the test after a low, a high and a missing value; and the test's node
+
+
 def short_cuts(nodes: Nodes) -> ShortCuts:
-    """Each node's own test in one record, so that a step reads one cache line of the tree."""
-    cuts = np.zeros(len(nodes.share), _SHORT_CUT)
-    _fill_short_cuts(nodes, cuts)
+    size = len(nodes.share) + len(nodes.feature)
+    cuts = ShortCuts(np.empty(size, _TEST), np.empty((size, 4), np.uint32))
+    _fill_short_cuts(nodes, *cuts)
     return cuts
 
 
 @kernel
-def _fill_short_cuts(nodes: Nodes, cuts: ShortCuts) -> None:
-    for node in range(len(cuts)):
-        first, split, cut = nodes.child_start[node], nodes.split_start[node], cuts[node]
-        if first < nodes.child_start[node + 1]:
-            numeric = nodes.level_start[split] == nodes.level_start[split + 1]
-            plain = numeric and nodes.share[first] > 0 and nodes.share[first + 1] > 0
-            cut["threshold"] = nodes.threshold[split] if plain else np.nan
-            cut["feature"], cut["first_child"] = nodes.feature[split], first
+def _fill_short_cuts(nodes: Nodes, tests: NDArray[np.void], ways: _Places) -> None:
+    free = len(nodes.share)
+    for node in range(len(nodes.share)):
+        at, first, split = node, nodes.child_start[node], nodes.split_start[node]
+        end, tests[node]["first_child"] = nodes.split_start[node + 1], 0
+        while end > nodes.split_start[node]:
+            test, way = tests[at], ways[at]
+            test["threshold"], test["feature"], test["first_child"], way[3] = np.nan, 0, first, node
+            numeric = split < end and nodes.level_start[split] == nodes.level_start[split + 1]
+            if not (numeric and nodes.share[first] > 0 and nodes.share[first + 1] > 0):
+                break
+            test["threshold"], test["feature"] = nodes.threshold[split], nodes.feature[split]
+            way[0], way[1] = first + nodes.flipped[split], first + 1 - nodes.flipped[split]
+            split += 1
+            if split == end and nodes.fallback[node] != BLEND:
+                way[2] = first + nodes.fallback[node]
+                break
+            way[2] = at = free
+            free += 1
 
 
 def find_ends(nodes: Nodes, values: Floats, ends: Indices, cuts: ShortCuts | None = None) -> None:
@@ -59,30 +79,53 @@ def find_ends(nodes: Nodes, values: Floats, ends: Indices, cuts: ShortCuts | Non
 def _advance(
     nodes: Nodes, cuts: ShortCuts, values: Floats, ends: Indices, rows: _Places, at: _Places
 ) -> None:
-    """Move many rows abreast, one level at a time: `rows[lane]` is at the node `at[lane]`.
+    """Move many rows abreast, one test at a time: `rows[lane]` is at the test `at[lane]`.
 
     Alone, a row waits at each node for a load and for a jump that the CPU cannot foresee. Here
-    the loads of different rows overlap, and no jump depends on the side that a number takes.
+    the loads of different rows overlap, and no jump depends on the side that a number takes. Once
+    a value was missing, none depends on that either, which costs each step a little more.
     """
     ends[:] = ROOT
-    for start in range(0, len(ends) if len(cuts) > 1 else 0, len(rows)):
+    gaps = False
+    for start in range(0, len(ends) if len(nodes.share) > 1 else 0, len(rows)):
         n_moving = min(len(rows), len(ends) - start)
         for lane in range(n_moving):
             rows[lane], at[lane] = start + lane, ROOT
+        while n_moving and not gaps:
+            n_moving, gaps = _step(nodes, cuts, values, ends, rows, at, n_moving, False)
         while n_moving:
-            n_lanes, n_moving = n_moving, 0
-            for lane in range(n_lanes):
-                row, cut = rows[lane], cuts[at[lane]]
-                value = values[cut["feature"], row]
-                branch = int(value > cut["threshold"])
-                if np.isnan(value - cut["threshold"]):  # a missing value, or no short cut
-                    branch = choose_branch(nodes, int(at[lane]), values[:, row])[0]
-                    if branch < 0:
-                        ends[row] = FORKED if branch == BLEND else int(at[lane])
-                        continue
-                child, free = np.uint32(cut["first_child"] + branch), np.uint32(n_moving)
-                ends[row], rows[free], at[free] = child, row, child
-                n_moving += cuts[child]["first_child"] != 0
+            n_moving, _ = _step(nodes, cuts, values, ends, rows, at, n_moving, True)
+
+
+@inline
+def _step(
+    nodes: Nodes,
+    cuts: ShortCuts,
+    values: Floats,
+    ends: Indices,
+    rows: _Places,
+    at: _Places,
+    n_lanes: int,
+    gaps: bool,
+) -> tuple[int, bool]:
+    """Returns how many rows are still moving, and whether a short cut met a missing value."""
+    n_moving, met_gap = 0, False
+    for lane in range(n_lanes):
+        row, test, way = rows[lane], cuts.tests[at[lane]], cuts.ways[at[lane]]
+        value, threshold = values[test["feature"], row], test["threshold"]
+        side = np.uint32((value > threshold) + 2 * (gaps and value != value))
+        below = way[side] if gaps else np.uint32(test["first_child"] + side)
+        if np.isnan(threshold if gaps else value - threshold):
+            met_gap |= threshold == threshold
+            branch = choose_branch(nodes, int(way[3]), values[:, row])[0]
+            if branch < 0:
+                ends[row] = FORKED if branch == BLEND else int(way[3])
+                continue
+            below = np.uint32(test["first_child"] + branch)
+        free = np.uint32(n_moving)
+        ends[row], rows[free], at[free] = below, row, below
+        n_moving += cuts.tests[below]["first_child"] != 0
+    return n_moving, met_gap
 
 
 @inline
