@@ -1,6 +1,7 @@
 """Time batches over HTTP, beside MLServer and a hand-written Flask app."""
 
 import json
+import math
 import os
 import time
 from collections.abc import Callable
@@ -47,7 +48,8 @@ def named_rows(names: list[str], rows: Rows) -> Batch:
 
 
 def json_tensor(rows: Rows) -> Batch:
-    body = _dumps({"inputs": [_tensor(rows) | {"data": np.ravel(rows).tolist()}]})
+    data = [None if math.isnan(value) else value for value in np.ravel(rows).tolist()]
+    body = _dumps({"inputs": [_tensor(rows) | {"data": data}]})
     return Batch("V2, JSON", _INFER, body, _first_output)
 
 

@@ -101,7 +101,7 @@ def test_batches_in_numpy_get_the_compiled_answers(seed, monkeypatch):
     np.testing.assert_array_equal(found.values(), expected.values())
 
 
-def test_a_long_file_without_gaps_does_not_load_numba(tmp_path):
+def test_a_long_file_without_blends_does_not_load_numba(tmp_path):
     dtcore.Model(chain(5)).save(tmp_path / "tree.json")
     (tmp_path / "rows.csv").write_text("x\n" + "3\n" * 100_000)
     script = (

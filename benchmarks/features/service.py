@@ -22,6 +22,7 @@ from benchmarks.features.case import Call, Case, Pair, Prepare
 from benchmarks.features.inputs import (
     N_FEATURES,
     UNPRUNED,
+    Shape,
     command,
     frame,
     gaps,
@@ -67,18 +68,21 @@ def _post(route: str, body: object) -> Batch:
     return Batch(route, route, json.dumps(body).encode(), list)
 
 
-def _rows(n_rows: int) -> Rows:
-    rows: Rows = plain(n_rows).values.round(4).tolist()
+def _rows(n_rows: int, shape: Shape = plain) -> Rows:
+    rows: Rows = shape(n_rows).values.round(4).tolist()
     return rows
 
 
 def _beside(
-    peer: contenders.Prepare, ours: Callable[[Rows], Batch], theirs: Callable[[Rows], Batch]
+    peer: contenders.Prepare,
+    ours: Callable[[Rows], Batch],
+    theirs: Callable[[Rows], Batch],
+    shape: Shape = plain,
 ) -> Prepare:
     def prepare(n_rows: int, stack: ExitStack) -> Pair:
-        known, rows = plain(10_000), _rows(n_rows)
+        known, rows = shape(10_000), _rows(n_rows, shape)
         server, other = (
-            start(stack, contender, Dataset(known.values, known.y), rows[:1], _CPU)
+            start(stack, contender, Dataset(known.values, known.y), _rows(1), _CPU)
             for contender in (contenders.dtserve, peer)
         )
         return Pair(_sender(server, ours(rows)), _sender(other, theirs(rows)), _worker(server))
@@ -138,13 +142,19 @@ def _start_up(n_models: int, stack: ExitStack) -> Pair:
 
 
 def _swap(model: dtcore.Model, n_changes: int, stack: ExitStack) -> Pair:
-    """From a promotion to its first answer, beside an answer alone."""
-    store, versions = dtcore.Store("models"), cycle((2, 1))
-    for _ in range(2):
+    """From a promotion to its first answer, beside an answer alone.
+
+    The server holds the newest version and the last one ready, so the next is neither.
+    """
+    store, versions = dtcore.Store("models"), cycle((2, 3, 1))
+    for _ in range(4):
         store.publish(model, "tree")
     for _ in range(n_changes):
         store.promote("tree", next(versions))
     server = _launch(stack)
+    worker = server.process.children()[-1]
+    while worker.cpu_percent(0.5) > 10:  # until those two are loaded
+        pass
     ask = _sender(server, _post("/predict", _ROW))
     return Pair(lambda: (store.promote("tree", next(versions)), ask()), ask, _worker(server))
 
@@ -172,6 +182,7 @@ CASES = [
         "/predict, invalid rows", 10_000, "rows", "(plain rows)", _irregular(_invalid, **UNPRUNED)
     ),
     Case("V2, JSON", 50_000, "rows", "MLServer", _v2(batches.json_tensor)),
+    Case("V2, 50% missing", 50_000, "rows", "MLServer", _v2(batches.json_tensor, shape=gaps)),
     Case("V2, binary", 50_000, "rows", "MLServer, JSON", _v2(batches.binary_tensor)),
     Case("/explain", 100_000, "nodes", "(SHAP, contributions only)", _explain),
     Case("dtcore replay", 50_000, "rows", "(json + scikit-learn)", _replay),

@@ -1,4 +1,4 @@
-"""A short cut past `walk` in NumPy alone, for rows that each node's own split decides."""
+"""A short cut past `walk` in NumPy alone, for rows that take one branch at every node."""
 
 from functools import cached_property
 from typing import Any
@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.model.blocks import Block, widen
-from dtcore.model.nodes import BLEND, ROOT, Floats, is_leaf, parents
+from dtcore.model.nodes import BLEND, ROOT, Flags, Floats, is_leaf, parents
 from dtcore.model.tree import Tree
 
 Ends = NDArray[np.intp]
 
 LEFT_OVER = -1
-"""The end of a row that is not plain, or needs a surrogate, a fallback or an inner node."""
+"""The end of a row that the short cut does not answer."""
 
 _LAYERS_BETWEEN_LOOKS = 10  # at whether all rows have arrived
 
@@ -21,41 +21,38 @@ _LAYERS_BETWEEN_LOOKS = 10  # at whether all rows have arrived
 class BlockWalk:
     """Moves all rows down one layer at a time.
 
-    Its arrays have a last element for LEFT_OVER. There, and in a leaf, every value takes branch 0,
-    which leads back to the same place.
+    Its arrays of nodes have a last element for LEFT_OVER. There, and in a leaf, every value takes
+    branch 0, which leads back to the same place.
     """
 
     def __init__(self, tree: Tree) -> None:
-        nodes, size = tree.nodes, tree.n_nodes + 1
-        inner = np.flatnonzero(~is_leaf(nodes))
-        own = nodes.split_start[inner]
+        self._nodes = nodes = tree.nodes
         self._depth = tree.depth
-        self._inner = np.zeros(size, np.bool_)
-        self._inner[inner] = True
+        self._inner = inner = np.append(~is_leaf(nodes), False)
+        self._own = nodes.split_start[inner]
         self._first_child = np.append(np.arange(tree.n_nodes), LEFT_OVER)
         self._first_child[inner] = nodes.child_start[inner]
-        self._feature = np.zeros(size, np.intp)
-        self._feature[inner] = nodes.feature[own]
-        self._threshold = np.full(size, np.inf)
-        self._threshold[inner] = nodes.threshold[own]
+        self._feature = self._by_node(nodes.feature.astype(np.intp), 0)
+        self._threshold = self._by_node(nodes.threshold, np.inf)
 
         unusable = (nodes.fallback[parents(nodes)] == BLEND) & (nodes.share <= 0)
         self._unusable = np.append(unusable, False) if unusable.any() else None
 
         n_levels = np.diff(nodes.level_start)
-        self._nominal = np.zeros(size, np.bool_)
-        self._nominal[inner] = n_levels[own] > 0
+        self._lists_levels = n_levels > 0
+        self._nominal = self._by_node(self._lists_levels, False)
         self._any_nominal = bool(self._nominal.any())
         self._plain_root = tree.depth > 0 and not self._any_nominal
-        # A level's key is its split's offset plus the level, so keys rise throughout.
-        stride = max(len(feature.categories) for feature in tree.features)
-        self._offset = np.zeros(size, np.int64)
-        self._offset[inner] = own.astype(np.int64) * stride
-        self._keys = np.repeat(np.arange(len(n_levels)) * stride, n_levels) + nodes.level
-        self._branch = nodes.branch
+        # A level's key is its split's number times the stride, plus the level, so keys rise.
+        self._stride = max(len(feature.categories) for feature in tree.features)
+        self._keys = np.repeat(np.arange(len(n_levels)) * self._stride, n_levels) + nodes.level
 
-    def ends(self, block: Block) -> Ends:
-        """Each row's leaf, or LEFT_OVER."""
+    def ends(self, block: Block, *, own_splits_only: bool) -> Ends:
+        """Each row's leaf, or LEFT_OVER: if it is not plain, is blended or ends in an inner node.
+
+        Args:
+            own_splits_only: Also leave over the rows that need a surrogate or a fallback.
+        """
         cells = block.values.ravel("K")
         feature_step, row_step = (stride // cells.itemsize for stride in block.values.strides)
         rows, column_start = np.arange(len(block.plain)) * row_step, self._feature * feature_step
@@ -73,26 +70,62 @@ class BlockWalk:
                 break
             value = cells.take(column_start.take(at) + rows)  # sooner done than by indexing
             below = self._first_child.take(at) + (value > threshold.take(at))
-            if self._any_nominal:
-                by_level = np.flatnonzero(self._nominal[at] & ~np.isnan(value))
-                below[by_level] = self._child_by_level(at[by_level], value[by_level])
-            if any_missing:
-                below[self._inner[at] & np.isnan(value)] = LEFT_OVER
+            if any_missing or self._any_nominal:
+                undecided = self._inner.take(at) & np.isnan(value)
+                if self._any_nominal:
+                    asked = np.flatnonzero(self._nominal.take(at) & ~undecided)
+                    node = at[asked]
+                    branch, listed = self._by_level(self._nodes.split_start[node], value[asked])
+                    below[asked], undecided[asked] = self._first_child[node] + branch, ~listed
+                if len(left := np.flatnonzero(undecided)):
+                    below[left] = (
+                        LEFT_OVER if own_splits_only else self._settle(block, left, at[left])
+                    )
             if self._unusable is not None:
                 below[self._unusable[below]] = LEFT_OVER
             at = below
         return np.asarray(at)
 
-    def _child_by_level(self, at: Ends, levels: Floats) -> Ends:
-        keys = self._offset[at] + levels.astype(np.int64)
+    def _settle(self, block: Block, rows: Ends, at: Ends) -> Ends:
+        """The children that rows go to by their nodes' surrogates, or else by their fallbacks."""
+        nodes = self._nodes
+        branch = nodes.fallback[at]
+        places, split, end = np.arange(len(rows)), nodes.split_start[at], nodes.split_start[at + 1]
+        still_open = np.ones(len(rows), np.bool_)
+        while len(kept := np.flatnonzero(still_open & (split + 1 < end))):
+            places, split, end = places[kept], split[kept] + 1, end[kept]
+            feature = nodes.feature[split]
+            value, threshold = block.values[feature, rows[places]], nodes.threshold[split]
+            if block.narrow.any():
+                threshold = np.where(block.narrow[feature], self._narrowed[split], threshold)
+            side = ((value > threshold) != nodes.flipped[split]).astype(np.int32)
+            still_open = np.isnan(value)
+            if len(asked := np.flatnonzero(self._lists_levels[split] & ~still_open)):
+                side[asked], listed = self._by_level(split[asked], value[asked])
+                still_open[asked] = ~listed
+            branch[places] = np.where(still_open, branch[places], side)
+        return np.where(branch == BLEND, LEFT_OVER, self._first_child[at] + branch)
+
+    def _by_level(self, splits: NDArray[Any], levels: Floats) -> tuple[NDArray[Any], Flags]:
+        """The branch that each nominal split gives a level, and whether it lists that at all."""
+        keys = splits.astype(np.int64) * self._stride + levels.astype(np.int64)
         found = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
-        child = self._first_child[at] + self._branch[found]
-        return np.where(self._keys[found] == keys, child, LEFT_OVER)
+        return self._nodes.branch[found], self._keys[found] == keys
+
+    def _by_node(self, by_split: NDArray[Any], in_leaf: float) -> NDArray[Any]:
+        found = np.full(len(self._inner), in_leaf, by_split.dtype)
+        found[self._inner] = by_split[self._own]
+        return found
+
+    @cached_property
+    def _narrowed(self) -> Floats:
+        """For each split, the highest float32 that is low once widened. That spares the rows'."""
+        threshold = self._nodes.threshold
+        with np.errstate(over="ignore"):
+            nearest = threshold.astype(np.float32)
+            lower = np.nextafter(nearest, np.float32(-np.inf))
+        return np.where(widen(nearest) > threshold, lower, nearest).astype(np.float64)
 
     @cached_property
     def _narrow_threshold(self) -> Floats:
-        """The highest float32 that goes left once it is widened. That spares widening the rows."""
-        with np.errstate(over="ignore"):
-            nearest = self._threshold.astype(np.float32)
-            lower = np.nextafter(nearest, np.float32(-np.inf))
-        return np.where(widen(nearest) > self._threshold, lower, nearest).astype(np.float64)
+        return self._by_node(self._narrowed, np.inf)

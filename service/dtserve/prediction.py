@@ -137,7 +137,7 @@ def _take_short_cut(request: Answered, start: int) -> tuple[Part, Iterator[tuple
         columns = sent.within(span)
     block = served.check_block(columns)
     request.blocks.append(block)
-    ends = served.block_walk.ends(block)
+    ends = served.block_walk.ends(block, own_splits_only=request.query.explain)
     if ends.min() != LEFT_OVER:
         request.short_cuts.append(ends)
         return Part({}, np.arange(len(ends)), ends, block.shown), iter(())

@@ -1,6 +1,7 @@
 """The short cut for plain rows gives what the walk gives, row by row."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import orjson
@@ -60,6 +61,24 @@ def test_a_batch_is_answered_as_its_rows_are_alone(seed):
         assert getattr(together, name) == getattr(singly, name)
 
 
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_without_paths_only_warnings_and_blends_leave_the_short_cut(seed, dtype):
+    tree = trees.random_tree(seed, 40, style=("cart", "auto")[seed % 2])
+    tree = replace(tree, features=tuple(replace(each, n_missing=1) for each in tree.features))
+    rows = trees.as_rows(tree, trees.random_values(tree, 300, seed, missing=0.4))
+    cells = [[row.get(each.name) for row in rows] for each in tree.features]
+    cells = [
+        np.array(column, dtype) if each.kind == "numeric" else column
+        for each, column in zip(tree.features, cells, strict=True)
+    ]
+    sent = Columns([each.name for each in tree.features], cells)
+    request, texts = run(serving(tree), sent, explain=False)
+    assert all(row.warnings for row in request.alone.values())
+    expected = [decide(tree, row)["leaf"] for row in sent.rows(list(range(300)))]
+    assert [orjson.loads(text)["leaf"] for text in texts] == expected
+
+
 def test_what_observers_are_told():
     row = {"income": 40_000, "age": 30, "housing": "own"}
     rows = [row] * 30 + [{}, row | {"income": None}, row | {"housing": "boat"}]
@@ -103,7 +122,7 @@ def test_float32_beside_a_threshold(threshold):
     nearest = np.float32(threshold)
     cells = np.array([np.nextafter(nearest, -np.inf), nearest, np.nextafter(nearest, np.inf)])
     decimals = [float(str(cell)) for cell in cells]
-    ends = BlockWalk(tree).ends(BlockReader(RowReader(tree)).read([cells]))
+    ends = BlockWalk(tree).ends(BlockReader(RowReader(tree)).read([cells]), own_splits_only=True)
 
     assert as_json(cells) == decimals
     assert LEFT_OVER not in ends

@@ -5,18 +5,20 @@ import random
 
 import pytest
 
+from dtcore.model.blocks import as_json
 from dtserve.errors import ApiError
 from dtserve.messages import parse_json
 from dtserve.v2 import numbers
 from tests import trees
 
 ODD = ["null", "true", '"]"', "[1]", "{}", "", "01", "1.", "1e999", "-0", "9" * 19, "9" * 30]
+ODD += ["null,7e21", "1null", "null1", "nullnull", "nul"]
 
 
 def whole(text):
     sent, arrays = numbers.parse_request(text)
     for index, array in arrays.items():
-        sent["inputs"][index]["data"] = array.tolist()
+        sent["inputs"][index]["data"] = as_json(array)
     return sent
 
 
@@ -40,7 +42,7 @@ def test_the_result_is_that_of_a_plain_parser(monkeypatch, odd, datatype):
         one = f'{{"datatype": "{datatype}", "x\\"data": [{data}], "data": [{data}]}}'
         text = f'{{"inputs": [{one}, {one}]}}'.encode()
         assert outcome(whole, text) == outcome(parse_json, text)
-        if (odd, datatype) == ("1", "FP32"):
+        if (odd, datatype) in (("1", "FP32"), ("null", "FP32")):
             assert list(numbers.parse_request(text)[1]) == [0, 1]
 
 

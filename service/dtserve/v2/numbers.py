@@ -15,6 +15,7 @@ from dtserve.messages import parse_json
 # In valid JSON, the second quote can only end a key, so the bracket opens a list.
 _LONG_DATA = re.compile(rb'"data"\s{0,9}:\s{0,9}\[(?=[^\[\]"]{512})')
 _PIECE_BYTES = 256 * 1024  # other threads wait while a piece is read
+_STAND_IN = b" 7e21 "
 _MARK = token_hex()
 
 
@@ -49,7 +50,7 @@ def parse_request(text: bytes) -> tuple[Any, dict[int, Floats]]:
 
 
 def _numbers(text: bytes, start: int, end: int) -> Floats | None:
-    """The numbers between two offsets, or None if anything else is there, such as a null."""
+    """The numbers between two offsets, with NaN for null, or None if anything else is there."""
     parser, pieces = simdjson.Parser(), []
     with suppress(TypeError, ValueError, RuntimeError):
         while start <= end:
@@ -63,4 +64,12 @@ def _numbers(text: bytes, start: int, end: int) -> Floats | None:
 
 
 def _piece(parser: simdjson.Parser, text: bytes) -> Floats:
-    return np.frombuffer(cast(simdjson.Array, parser.parse(text)).as_buffer(of_type="d"))
+    """simdjson fills an array only from numbers, so a number stands in for each null."""
+    filled = text.replace(b"null", _STAND_IN) if b"n" in text else text
+    n_nulls = (len(filled) - len(text)) // (len(_STAND_IN) - len(b"null"))
+    numbers = np.frombuffer(cast(simdjson.Array, parser.parse(filled)).as_buffer(of_type="d"))
+    if not n_nulls:
+        return numbers
+    if np.count_nonzero(missing := numbers == float(_STAND_IN)) != n_nulls:
+        raise ValueError("The stand-in is among the numbers.")
+    return np.where(missing, np.nan, numbers)
