@@ -1,6 +1,8 @@
 """Saving, loading, publishing and exporting trees of up to 100,000 nodes."""
 
 import json
+import shutil
+import subprocess
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -53,6 +55,13 @@ def _export(format: str, other: str, write: Callable[[Any], object], depth: int 
 _text = partial(export_text, max_depth=1_000)
 _dot = partial(export_graphviz, filled=True, max_depth=6)
 
+
+def _drawn(format: str, peer: Any) -> None:
+    subprocess.run(
+        ["dot", f"-T{format}"], input=_dot(peer).encode(), check=True, capture_output=True
+    )
+
+
 CASES = [
     Case("save", 100_000, "nodes", _DUMP, _stored(lambda model: model.save(_FILE), reads=False)),
     Case("load", 100_000, "nodes", _LOAD, _stored(lambda _: dtcore.load(_FILE), reads=True)),
@@ -61,4 +70,9 @@ CASES = [
     *(_export(name, "(export_text)", _text, None) for name in ("rules", "dict", "sql")),
     _export("dot", "export_graphviz", _dot, 6),
     *(_export(name, "(export_graphviz)", _dot, 6) for name in ("svg", "mermaid")),
+    *(
+        _export(name, "(export_graphviz + dot)", partial(_drawn, name), 6)
+        for name in ("png", "pdf")
+        if shutil.which("dot")
+    ),
 ]

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import shap
@@ -151,7 +152,11 @@ def _swap(model: dtcore.Model, n_changes: int, stack: ExitStack) -> Pair:
         store.publish(model, "tree")
     for _ in range(n_changes):
         store.promote("tree", next(versions))
-    server = _launch(stack)
+    # Another process's heap cannot be trimmed, and what it keeps would hide a small load.
+    with patch.dict(
+        contenders.ENVIRONMENT, MALLOC_MMAP_THRESHOLD_="65536", MALLOC_TRIM_THRESHOLD_="0"
+    ):
+        server = _launch(stack)
     worker = server.process.children()[-1]
     while worker.cpu_percent(0.5) > 10:  # until those two are loaded
         pass
