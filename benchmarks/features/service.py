@@ -9,7 +9,6 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import shap
@@ -152,13 +151,9 @@ def _swap(model: dtcore.Model, n_changes: int, stack: ExitStack) -> Pair:
         store.publish(model, "tree")
     for _ in range(n_changes):
         store.promote("tree", next(versions))
-    # Another process's heap cannot be trimmed, and what it keeps would hide a small load.
-    with patch.dict(
-        contenders.ENVIRONMENT, MALLOC_MMAP_THRESHOLD_="65536", MALLOC_TRIM_THRESHOLD_="0"
-    ):
-        server = _launch(stack)
+    server = _launch(stack)
     worker = server.process.children()[-1]
-    while worker.cpu_percent(0.5) > 10:  # until those two are loaded
+    while worker.cpu_percent(2) > 10:  # until those two are loaded
         pass
     ask = _sender(server, _post("/predict", _ROW))
     return Pair(lambda: (store.promote("tree", next(versions)), ask()), ask, _worker(server))
@@ -192,6 +187,7 @@ CASES = [
     Case("/explain", 100_000, "nodes", "(SHAP, contributions only)", _explain),
     Case("dtcore replay", 50_000, "rows", "(json + scikit-learn)", _replay),
     Case("start-up", 500, "models", "(one model)", _start_up),
-    Case("swap", 100_000, "nodes", "(one answer)", _swap_large),
+    # Large, since a worker keeps some megabytes of heap spare, which would hide a small load.
+    Case("swap", 1_000_000, "nodes", "(one answer)", _swap_large),
     Case("swap, long history", 500, "changes", "(one answer)", _swap_often),
 ]
