@@ -208,7 +208,7 @@ def _group(
     one_ordering = targets.n_seen_classes == 2 or node.width == 1 or rules.random_splits
     unsplit = purity_of(search.criterion, search.x_log_x, search.known)
     # No two groups gain more than a branch for each level would, and that needs no sorting.
-    if _purity_apart(search) - unsplit < search.floor - node.margin:
+    if _gain_apart(search, unsplit) < search.floor - node.margin:
         return
     best = NO_OFFER
     if not one_ordering and len(present) <= MAX_EXHAUSTIVE:
@@ -236,13 +236,13 @@ def _group(
 
 
 @inline
-def _purity_apart(search: _Search) -> float:
-    """The purity of the levels if each has a branch of its own."""
-    total, stride = 0.0, len(search.known)
+def _gain_apart(search: _Search, unsplit: float) -> float:
+    """The gain over the purity `unsplit` if each level has a branch of its own."""
+    gain, stride = -unsplit, len(search.known)
     for level in search.present:
         sums = search.sums[np.uint32(level * stride) :]
-        total += purity_of(search.criterion, search.x_log_x, sums[:stride])
-    return total
+        gain += purity_of(search.criterion, search.x_log_x, sums[:stride])
+    return gain
 
 
 @inline
@@ -268,7 +268,7 @@ def _fan_out(
 ) -> None:
     """Offer a branch for each level."""
     feature, table, stride, known = search.feature, search.x_log_x, node.width + 1, search.known
-    gain = _purity_apart(search) - purity_of(search.criterion, table, known)
+    gain = _gain_apart(search, purity_of(search.criterion, table, known))
     branches, n_heavy = 0.0, 0
     for level in search.present:
         branches += x_log_x(table, search.sums[level * stride])

@@ -22,7 +22,9 @@ _NARROW: dict[str, type] = {
     "split_start": np.uint8,
     "level_start": np.uint16,
 }
-_ROOM = 8
+# A buffer grows eightfold, as spare lines take no memory. But Linux refuses one mapping that is
+# larger than all memory, so from this size on it only doubles.
+_LARGE_BUFFER = 1 << 25
 
 
 def new_shoot(targets: Targets, n_nodes: int, most_branches: int) -> Shoot:
@@ -91,7 +93,8 @@ class Harvest:
             self._buffers[name] = lines.astype(self._types.get(name, lines.dtype))
             return
         if end > len(buffer):
-            self._buffers[name] = paged((end, *buffer.shape[1:]), buffer.dtype, _ROOM)
+            room = 8 if buffer.nbytes < _LARGE_BUFFER else 2
+            self._buffers[name] = paged((end, *buffer.shape[1:]), buffer.dtype, room)
             self._buffers[name][:start] = buffer[:start]
         self._buffers[name][start:end] = lines
 

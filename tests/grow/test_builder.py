@@ -8,7 +8,7 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 from dtcore import pages, progress
-from dtcore.grow import builder, rules
+from dtcore.grow import builder, rules, shoots
 from dtcore.grow.builder import grow
 from dtcore.grow.columns import prepare
 from dtcore.grow.expand import expand
@@ -187,3 +187,20 @@ def test_one_compiled_kernel_serves_all_but_absolute_error():
         table = table_of(0, n_rows, n_classes=0, gaps=0)
         grow(columns_of(table), table.y, table.weight, 0, Rules(rules.SQUARED_ERROR))
     assert sum(numba.none in signature for signature in expand.signatures) == 1
+
+
+def test_a_large_harvest_asks_for_no_more_than_twice_its_size(monkeypatch):
+    rng = np.random.default_rng(0)
+    columns, y = prepare(rng.random((1, 6000)), [None], 1), rng.integers(50, size=6000) * 1.0
+    expected = grow(columns, y, np.ones(6000), 50, Rules())
+    sizes = []
+
+    def paged(*args):
+        sizes.append((array := pages.paged(*args)).nbytes)
+        return array
+
+    monkeypatch.setattr(shoots, "paged", paged)
+    monkeypatch.setattr(shoots, "_LARGE_BUFFER", 1000)
+    found = grow(columns, y, np.ones(6000), 50, Rules())
+    assert_same(found, expected)
+    assert found[1].counts.nbytes <= max(sizes) <= 2 * found[1].counts.nbytes
