@@ -142,6 +142,20 @@ def test_layout_does_not_matter(resave):
     assert_same_tree(format.loads(resave(format.dumps(tree))), tree)
 
 
+@pytest.mark.parametrize("last", ["features", "fixed", "nodes"])
+def test_any_list_may_end_the_file(last):
+    document = json.loads(FROZEN.read_bytes())
+    document[last] = document.pop(last)
+    data = json.dumps(document, indent=0).encode() + b"\n"
+    assert_same_tree(format.loads(data), every_feature())
+
+
+def test_a_huge_number_in_place_of_a_node_is_named():
+    data = FROZEN.read_bytes().replace(b'{"id":7', b'1e999,\n{"id":7')
+    with pytest.raises(ModelError, match="Node 7: It must be an object"):
+        format.loads(data)
+
+
 def test_whole_floats_may_lose_their_point():
     root = split("size", [[1.0], [2.5]], mean(1.0), mean(2.0))
     tree = build(root, [categorical("size", 1.0, 2.5)], numeric("y"))
@@ -172,7 +186,14 @@ def test_whole_floats_may_lose_their_point():
         ("nodes.2.children.0", 2, "Node 2: .*cycle"),
         ("nodes.2.children.0", 5, "Node 2: Its child 5 has a parent already"),
         ("nodes.2.children.1", 99, "Node 2: Its child 99 is dangling"),
-        ("nodes.2.children", [6], "Node 2: .*two or more"),
+        ("nodes.2.children", [6], "Node 2: 'children' must be a list of length >= 2"),
+        ("nodes.2.children", GONE, "Node 2: .*two or more"),
+        ("nodes.2.children.1", None, "Node 2: An item of 'children' must be a whole number"),
+        ("nodes.7.children", [], "Node 7: 'children' must be a list of length >= 2"),
+        ("nodes.7.surrogates", [], "Node 7: .*two or more"),
+        ("nodes.7", 3, "Node 7: It must be an object"),
+        ("nodes.0.surrogates.1.reversed", False, "Node 0: Surrogate 1: 'reversed' does not belong"),
+        ("nodes.1.split.categories.1", "red", "Node 1: An item of 'categories' must be a list"),
         ("nodes.2.otherwise.child", 6, "Node 2: A 'present' test"),
         ("nodes.0.children", [1, 2, 3], "Node 0: .*2 outcomes, not 3"),
         ("nodes.0.otherwise.child", 3, "Node 0: 'child' must be one of the node's children"),
@@ -191,7 +212,7 @@ def test_whole_floats_may_lose_their_point():
         ("nodes.4.probabilities", GONE, "Node 4: 'probabilities' is missing"),
         ("nodes.8.probabilities", [0.5, 0.6], "Node 8: 'probabilities' must sum to 1"),
         ("nodes.7.counts", [3], "Node 7: 'counts' must hold 2 numbers"),
-        ("nodes.7.counts", [4, -1], "Node 7: 'counts' must be a number >= 0"),
+        ("nodes.7.counts", [4, -1], "Node 7: An item of 'counts' must be a number >= 0"),
         ("nodes.7.counts", [3, 3], "Node 7: 'counts' must sum to 'weight'"),
         ("nodes.7.weight", True, "Node 7: 'weight' must be a number, not true or false"),
         ("nodes.7.impurity", 1e308, "Node 7: .*too large"),

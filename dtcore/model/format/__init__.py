@@ -105,14 +105,13 @@ def _read_by_line(data: bytes) -> Tree | None:
     Parsing all nodes at once takes ten times the file's size in memory, and holds the interpreter
     lock for so long that a server would stall.
     """
-    start = data.find(_NODES_OPEN)
-    if start < 0 or not data.endswith(_NODES_CLOSE):
+    start, end = data.find(_NODES_OPEN), len(data) - len(_NODES_CLOSE)
+    ends_with_node = data.startswith(b'\n{"id":', data.rfind(b"\n", 0, end))
+    if start < 0 or not data.endswith(_NODES_CLOSE) or not ends_with_node:
         return None
     try:
         header = orjson.loads(data[:start] + b'"nodes": []}')
-        return _read(
-            header, _batches(data, start + len(_NODES_OPEN), len(data) - len(_NODES_CLOSE))
-        )
+        return _read(header, _batches(data, start + len(_NODES_OPEN), end))
     except (orjson.JSONDecodeError, msgspec.DecodeError, UnicodeError):
         return None
 

@@ -23,9 +23,9 @@ def lengths(objects: Sequence[Any], name: str) -> Indices:
     return np.fromiter(map(len, map(attrgetter(name), objects)), np.int32, len(objects))
 
 
-def given(objects: Sequence[Any], name: str) -> Flags:
+def given(objects: Sequence[Any], name: str, absent: object = UNSET) -> Flags:
     members = map(attrgetter(name), objects)
-    return np.frombuffer(bytes(map(is_not, members, repeat(UNSET))), np.bool_)
+    return np.frombuffer(bytes(map(is_not, members, repeat(absent))), np.bool_)
 
 
 def require(holds: Flags, ids: Indices, problem: str | Callable[[int], str]) -> None:

@@ -1,6 +1,7 @@
 """A node as the file has it. msgspec checks each member's type and range as it parses."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from typing import Annotated, ClassVar, Literal
 
@@ -30,14 +31,14 @@ class Split(_Object, kw_only=True):
     categories: list[list[Label]] | UnsetType = UNSET
     present: bool | UnsetType = UNSET
     merit: float = field(name="gain")
-    reversed: ClassVar[bool] = False
+    reversed: ClassVar[UnsetType] = UNSET
 
 
 class Surrogate(_Object, kw_only=True):
     feature: str
     threshold: float | str | UnsetType = UNSET
     categories: list[list[Label]] | UnsetType = UNSET
-    reversed: bool = False
+    reversed: bool | UnsetType = UNSET
     merit: _Share = field(name="agreement")
     present: ClassVar[UnsetType] = UNSET
 
@@ -50,8 +51,8 @@ class Otherwise(_Object, kw_only=True):
 class Entry(_Object, kw_only=True):
     id: _Id
     split: Split | UnsetType = UNSET
-    children: tuple[_Id, ...] = ()
-    surrogates: tuple[Surrogate, ...] = ()
+    children: Annotated[tuple[_Id, ...], Meta(min_length=2)] = ()
+    surrogates: Sequence[Surrogate] = ()  # parsed as a list, so `[]` differs from none
     otherwise: Otherwise | UnsetType = UNSET
     samples: Annotated[float, Meta(ge=0, le=_MOST_SAMPLES)]
     weight: _Amount
@@ -69,7 +70,7 @@ class NumberEntry(Entry, kw_only=True):
     std: Annotated[float, Meta(ge=0, le=_LARGEST)]
 
 
-_PLACE = re.compile(r"`\$\[(\d+)\](?:\.surrogates\[(\d+)\])?(?:.*\.(\w+))?")
+_PLACE = re.compile(r"`\$\[(\d+)\](?:\.surrogates\[(\d+)\])?(?:.*\.(\w+))?(\[)?")
 _MEMBER = re.compile("Object (contains unknown|missing required) field `(.*)`", re.DOTALL)
 _WORDS = {
     "float": "a number",
@@ -98,13 +99,16 @@ def _in_our_words(message: str, first: int) -> str:
     fault, _, path = message.rpartition(" - at ")
     if (found := _PLACE.match(path)) is None:
         return f"The nodes are not valid: {quote(message)}."
-    node, surrogate, key = found.groups()
+    node, surrogate, key, in_list = found.groups()
     place = f"Node {first + int(node)}: " + (f"Surrogate {surrogate}: " if surrogate else "")
     if member := _MEMBER.fullmatch(fault):
         verdict = "is missing" if member[1] == "missing required" else "does not belong here"
         return f"{place}{quote(member[2])} {verdict}."
+    if key is None:
+        return f"{place}It must be an object."
+    subject = f"An item of {key!r}" if in_list else repr(key)
     if not fault.startswith("Expected"):
-        return f"{place}{key!r} has an unknown value, or one that is out of range."
+        return f"{place}{subject} has an unknown value, or one that is out of range."
     fault = re.sub(r"\w+", lambda word: _WORDS.get(word[0], word[0]), fault.replace("`", ""))
     fault = fault.replace(" | ", " or ").replace(", got", ", not")
-    return f"{place}{fault.replace('Expected', f'{key!r} must be') if key else fault}."
+    return f"{place}{subject} must be{fault.removeprefix('Expected')}."

@@ -56,8 +56,8 @@ def _decisions(entries: list[Entry], ids: Indices, next_child: int, reader: Spli
     )
     n_children, n_surrogates = lengths(entries, "children"), lengths(entries, "surrogates")
     has_split, has_fallback = given(entries, "split"), given(entries, "otherwise")
-    is_inner = has_split | has_fallback | (n_children > 0) | (n_surrogates > 0)
-    require(~is_inner | (n_children > 1), ids, "A split needs two or more 'children'.")
+    is_inner = has_split | has_fallback | (n_children > 0) | given(entries, "surrogates", ())
+    require((n_children > 0) == is_inner, ids, "A split needs two or more 'children'.")
     require(has_split == is_inner, ids, "'split' is missing.")
     require(has_fallback == is_inner, ids, "'otherwise' is missing.")
 

@@ -54,7 +54,7 @@ class SplitReader:
         return {
             "feature": feature,
             "threshold": np.array(thresholds, np.float64),
-            "flipped": column(splits, "reversed", np.bool_),
+            "flipped": column(splits, "reversed", np.bool_),  # UNSET is false
             "merit": column(splits, "merit"),
             "level_start": n_levels,
             "level": np.array(levels, np.int32),
@@ -75,7 +75,7 @@ class SplitReader:
             if other != key and getattr(split, other) is not UNSET:
                 raise ModelError(f"{other!r} does not belong here.")
         if key == "categories":
-            if split.reversed:
+            if split.reversed is not UNSET:
                 raise ModelError("'reversed' does not belong here.")
             return 0.0, self._read_groups(at, test, n_branches)
         if n_branches != 2:
