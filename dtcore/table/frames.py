@@ -132,7 +132,7 @@ def from_series(name: str, series: "pl.Series") -> Column:
 
     from dtcore.table.texts import code_texts
 
-    dtype = series.dtype
+    dtype, series = series.dtype, series.alias("")  # Polars reads a name like ^a$ as a pattern
     if dtype in (pl.String, pl.Categorical, pl.Enum):
         return CodedColumn(name, Kind.CATEGORICAL, code_texts(series.cast(pl.String)))
     if dtype in (pl.Date, pl.Datetime):

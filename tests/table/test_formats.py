@@ -191,3 +191,15 @@ def test_both_watermelon_files_give_the_same_tests(shared, algorithm):
     assert str(first).replace("粘", "黏") == str(second).replace(": 是", ": 1").replace(
         ": 否", ": 0"
     )
+
+
+@pytest.mark.parametrize("name", ["value", "variable", "*", "^a.*$"])
+@pytest.mark.parametrize("form", ["parquet", "ndjson", "frame"])
+def test_a_name_that_means_something_to_polars_is_just_a_name(tmp_path, form, name):
+    data = frame = pl.DataFrame({name: ["p", None, "q"], "n": ["1.5", "2", None], "y": list("aba")})
+    if form != "frame":
+        getattr(frame, f"write_{form}")(data := tmp_path / f"table.{form}")
+    table = read_training(data, "y", Options())
+    assert table.features[0].name == name
+    assert decoded(table)[0] == ["p", None, "q"]
+    np.testing.assert_array_equal(read_rows(data, table.features).columns, table.values)

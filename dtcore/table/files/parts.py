@@ -56,18 +56,17 @@ class TableFile:
     def whole(self, date_format: str | None) -> Source:
         """All rows for training, where each whole column shows how it is spelled."""
         cells, places = zip(*(part[:2] for part in self.parts), strict=True)
-        part = Part(pl.concat(cells), np.concatenate(places))
+        part = Part(_numbered(pl.concat(cells)), np.concatenate(places))
         return self._source(part, self._style(part, date_format), None)
 
     def stream(self, date_format: str | None) -> Iterator[tuple[Part, Source]]:
         """Each part, and its source. The file's first rows settle the spelling for them all."""
         head, style, names = None, Style(), _distinct(self.names)
-        for part in self.parts:
+        for cells, places, lines in self.parts:
+            part = Part(_numbered(cells), places)
             if head is None or head.is_empty():
                 head, style = part.cells.head(_HEAD_ROWS), self._style(part, date_format)
-            named = part.cells.clone()
-            named.columns = names
-            yield part._replace(cells=named), self._source(part, style, head)
+            yield Part(_named(cells, names), places, lines), self._source(part, style, head)
 
     def _style(self, part: Part, date_format: str | None) -> Style:
         n_rows = min(_SAMPLE_ROWS, 1 + _SAMPLE_CELLS // max(part.cells.width, 1))
@@ -97,6 +96,17 @@ class TableFile:
 
         plain_numbers = partial(_plain_numbers, part.cells, style.mark)
         return Source(names, len(part.places), load, False, self.notes, plain_numbers)
+
+
+def _numbered(cells: pl.DataFrame) -> pl.DataFrame:
+    """Without the user's names. Polars reads ^a$ as a pattern, and `unpivot` needs "value"."""
+    return _named(cells, list(map(str, range(cells.width))))
+
+
+def _named(cells: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    named = cells.clone()
+    named.columns = names  # far quicker than `rename`
+    return named
 
 
 def _plain_numbers(cells: pl.DataFrame, mark: Mark | None, columns: list[int]) -> dict[int, Floats]:
