@@ -188,3 +188,9 @@ def test_help_loads_neither_numba_nor_polars():
     command = [sys.executable, "-X", "importtime", "-m", "dtcore.cli", "--help"]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert not {"numba", "polars", "pandas"} & set(imports.split())
+
+
+def test_a_short_row_is_refused_though_the_last_has_a_separator_too_many(run):
+    result = run(text="income,age,housing\n1,30,own\n2,30\n3,30,own,")
+    assert result.exit_code == 2
+    assert "line 3 has 2" in result.stderr

@@ -125,13 +125,14 @@ def _split_quickly(block: str, shape: _Shape, line: int) -> tuple[Part, int] | N
     separator, quoted = shape.separator, '"' in block
     if shape.width == 1 or _pads_quotes(block, separator):
         return None
-    data = block.encode()
+    # Polars overlooks a separator too many at the very end, which would offset a short row.
+    data = (block if block.endswith("\n") else block + "\n").encode()
     try:
         cells = pl.read_csv(data, has_header=False, separator=separator, schema=shape.schema)
     except pl.exceptions.PolarsError:
         return None
     codes = np.frombuffer(data, np.uint8)
-    n_lines = np.count_nonzero(codes[:-1] == ord("\n")) + 1
+    n_lines = np.count_nonzero(codes == ord("\n"))
     n_inside = np.count_nonzero(codes == ord(separator)) - len(cells) * (shape.width - 1)
     if quoted:
         if np.count_nonzero(codes == ord('"')) % 2:
