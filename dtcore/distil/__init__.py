@@ -38,8 +38,8 @@ _TEACHER_ROWS, _TEACHER_CELLS = 50_000, 10_000_000
 _RULE_LEAVES, _RULE_ROWS, _OBVIOUS_LEAVES = 32, 3, 4
 
 # Chosen on public tables with `benchmarks/accuracy.py`; the scores are flat around them.
-_CLASS_PRICE, _CLASS_GROWTH = 0.28, 0.005
-_NUMBER_PRICE, _NUMBER_GROWTH = 1.2, 0.018
+_CLASS_PRICE, _CLASS_GROWTH = 0.2, 0.005
+_NUMBER_PRICE, _NUMBER_GROWTH = 1.1, 0.018
 
 _LEVEL_PRICE = 0.5
 """Placing one of many categories fits about as much noise as this part of a leaf does."""
@@ -97,7 +97,7 @@ def _search(table: Table, limits: Limits, seed: int, jobs: int) -> Grown:
         "made_up_rows": made_up.n_rows,
         "leaf_price": student.price,
     }
-    return Grown(*finish(table, real, plan, made_up, answers), method, [])
+    return Grown(*finish(table, real, plan, made_up, answers, teacher.doubt), method, [])
 
 
 def _binned(table: Table, jobs: int) -> Sample:

@@ -12,7 +12,7 @@ from dtcore.model.reshape import starts_of
 from dtcore.table.table import Table
 
 _CLASS_PRIOR, _NUMBER_PRIOR = 6.0, 2.0
-"""In a node's answer, the teacher counts as so many real rows."""
+"""In a node's answer, the teacher counts as so many real rows; four times that in doubt."""
 
 
 class _Split(NamedTuple):
@@ -25,14 +25,22 @@ class _Split(NamedTuple):
 
 
 def finish(
-    table: Table, real: Sample, plan: list[Test | None], made_up: Sample, answers: Floats
+    table: Table,
+    real: Sample,
+    plan: list[Test | None],
+    made_up: Sample,
+    answers: Floats,
+    doubt: float = 0.0,
 ) -> tuple[Nodes, Stats]:
     """Write out the plan. Each node answers as its real rows do, shrunk toward the teacher."""
     queue = deque([(np.arange(real.n_rows), np.arange(made_up.n_rows))])
     splits, described = [], []
+    prior = (_CLASS_PRIOR if real.n_classes else _NUMBER_PRIOR) * (1 + 3 * doubt)
     for test in plan:
         rows, others = queue.popleft()
-        described.append(_describe(table, real, rows, made_up.weight[others], answers[others]))
+        described.append(
+            _describe(table, real, rows, made_up.weight[others], answers[others], prior)
+        )
         if test:
             codes, other_codes = real.codes[test.feature, rows], made_up.codes[test.feature, others]
             right, other_right = test.right[codes], test.right[other_codes]
@@ -46,17 +54,17 @@ def finish(
 
 
 def _describe(
-    table: Table, real: Sample, rows: Rows, weights: Floats, answers: Floats
+    table: Table, real: Sample, rows: Rows, weights: Floats, answers: Floats, prior: float
 ) -> tuple[int, float, float, Floats, Floats, float]:
     """One node's line of `Stats`."""
     y, weight = table.y[rows], table.weight[rows]
     total = weight.sum()
     if real.n_classes:
         counts = np.bincount(y.astype(np.intp), weight, real.n_classes).astype(np.float64)
-        own, prior = counts / counts.sum(), _CLASS_PRIOR
+        own = counts / counts.sum()
         impurity, std = max(1 - own @ own, 0.0), 0.0
     else:
-        counts, own, prior = np.empty(0), y[:1] + weight @ (y - y[0]) / total, _NUMBER_PRIOR
+        counts, own = np.empty(0), y[:1] + weight @ (y - y[0]) / total
         impurity = weight @ (y - own) ** 2 / total
         std = impurity**0.5
     if len(weights):

@@ -15,7 +15,7 @@ _NEIGHBOUR_POOL = 4_000
 _NEIGHBOUR_FEATURES = 64
 _JITTER = 0.4
 _MADE_UP_WEIGHT = 3
-"""The made-up rows weigh at most this many times as much as the real rows that they come from."""
+"""The made-up rows weigh at most this many times the real ones, and thrice that under doubt."""
 _LEAST_SHARE = 0.04
 _MOST_CELLS = 8_000_000
 _BLOCK = 1 << 11
@@ -44,7 +44,9 @@ def make_up(
             with np.errstate(over="ignore"):
                 moved = values[parent] + 2 * _JITTER * rng.standard_normal(n_made_up) * half_gap
             codes[feature] = bins.codes(moved)
-    weight = real.weight[first] * min(1, _MADE_UP_WEIGHT * n_real / n_made_up)
+    weight = real.weight[first] * min(
+        1, _MADE_UP_WEIGHT * (1 + 2 * teacher.doubt) * n_real / n_made_up
+    )
     made_up = replace(real, codes=codes, y=np.zeros(n_made_up), weight=weight)
     blocks = np.array_split(made_up.values, -(-n_made_up // (4 * _BLOCK)), axis=1)
     answers = spread(lambda block: teacher.answer(block.copy()), blocks, jobs, share=1)

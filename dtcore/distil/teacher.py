@@ -15,11 +15,13 @@ from dtcore.distil.kernels import add_lines
 from dtcore.distil.sample import Sample
 from dtcore.grow.builder import grow
 from dtcore.grow.rules import GINI, LEARNED_SIDE, SQUARED_ERROR, Rules
-from dtcore.model.nodes import Floats, Indices, Nodes
+from dtcore.model.nodes import Floats, Indices, Nodes, Stats, layers, parents
 from dtcore.route.kernels import find_ends
 from dtcore.threads import spread
 
 _IN_BAG = 0.85
+_SHRINKING, _SLOWING = 20, 0.8
+"""How much doubt smooths the forest and slows the boosting, or they would teach the noise."""
 _NUMBERS_PER_TREE = 1_000_000
 _MOST_ROUNDS, _FEWEST_ROUNDS = 100, 25
 _BOOSTING_STEPS = 2.5e9
@@ -48,6 +50,7 @@ class Teacher:
 
     Attributes:
         noise: The forest's error rate, or mean squared error, on rows that its trees did not see.
+        doubt: That as a share of the error of always giving one answer; at most 1.
         skilled: Whether it does better on those rows than luck would.
         importance: Of each feature; the sum is 1.
     """
@@ -56,6 +59,7 @@ class Teacher:
     forest: list[_Member]
     boosted: list[_Member]
     noise: float
+    doubt: float
     skilled: bool
     importance: Floats
 
@@ -90,33 +94,52 @@ def train_teacher(sample: Sample, rng: np.random.Generator, jobs: int) -> Teache
     seeds = [int(each.integers(2**32)) for each in bagging]
     sample.columns  # noqa: B018 - made once, before the threads share it
 
-    def train(at: int) -> list[_Member]:
-        if at < 0:
-            return _boost(sample, boosting)
-        return [_random_tree(sample, sample.weight * (bags[at] | ~bags[at].any()), seeds[at])]
+    def train(at: int) -> tuple[Nodes, Stats]:
+        return _random_tree(sample, sample.weight * (bags[at] | ~bags[at].any()), seeds[at])
 
-    boosted, *rest = spread(train, range(-1, n_trees), jobs, share=1)
-    forest = [member for (member,) in rest]
+    trees = spread(train, range(n_trees), jobs, share=0.5)
     gains = np.full(len(sample.bins), 1e-300)
-    total, n_votes = np.zeros((sample.n_rows, forest[0].value.shape[1])), np.zeros(sample.n_rows)
-    for member, bag in zip(forest, bags, strict=True):
-        gains += np.bincount(member.nodes.feature, member.nodes.merit, len(gains))
+    total, n_votes = np.zeros((sample.n_rows, sample.n_classes or 1)), np.zeros(sample.n_rows)
+    for (nodes, stats), bag in zip(trees, bags, strict=True):
+        gains += np.bincount(nodes.feature, nodes.merit, len(gains))
         unseen = np.flatnonzero(~bag).astype(np.int32)
-        ends = _ends(member.nodes, sample.values.take(unseen, axis=1))
-        add_lines(total, unseen, member.value, ends)
+        add_lines(total, unseen, stats.value, _ends(nodes, sample.values.take(unseen, axis=1)))
         n_votes += ~bag
     total /= n_votes.clip(min=1)[:, None]
-    if sample.n_classes:
-        loss = 1.0 * (total.argmax(axis=1) != sample.y)
-    else:
-        loss = (total[:, 0] - sample.y) ** 2
     judged = sample.weight * (n_votes > 0)
-    noise = float(loss @ judged / (judged.sum() or 1.0))
+    noise, doubt = _errors(sample, total, judged / (judged.sum() or 1.0))
     skilled = shows_skill(total, sample.y, judged, sample.n_classes)
-    return Teacher(sample.n_classes, forest, boosted, noise, skilled, gains / gains.sum())
+    forest = [_shrunk(*tree, _SHRINKING * doubt**2) for tree in trees]
+    del trees
+    with progress.part(0.5):
+        boosted = _boost(sample, boosting, 1 - _SLOWING * doubt, jobs) if skilled else []
+    return Teacher(sample.n_classes, forest, boosted, noise, doubt, skilled, gains / gains.sum())
 
 
-def _random_tree(sample: Sample, weight: Floats, seed: int) -> _Member:
+def _errors(sample: Sample, guesses: Floats, shares: Floats) -> tuple[float, float]:
+    """The `noise` and the `doubt` of (n_rows, n_outputs) guesses."""
+    y = sample.y
+    if sample.n_classes:
+        noise = shares @ (guesses.argmax(axis=1) != y)
+        blind = 1 - np.bincount(y.astype(np.intp), shares).max()
+    else:
+        noise, blind = shares @ (guesses[:, 0] - y) ** 2, shares @ (y - shares @ y) ** 2
+    return float(noise), float(noise / blind) if noise < blind else 1.0
+
+
+def _shrunk(nodes: Nodes, stats: Stats, strength: float) -> _Member:
+    """Damp each split's effect, the more the fewer rows it had (Agarwal et al. 2022).
+
+    That is done in place. A split of `strength` rows keeps half.
+    """
+    parent, value = parents(nodes), stats.value
+    effect = (value - value[parent]) / (1 + strength / stats.weight[parent])[:, None]
+    for layer in layers(nodes)[1:]:
+        value[layer] = value[parent[layer]] + effect[layer]
+    return _Member(nodes, value)
+
+
+def _random_tree(sample: Sample, weight: Floats, seed: int) -> tuple[Nodes, Stats]:
     n_features, n_rows = sample.codes.shape
     smooth = 3 if n_rows >= 5_000 and not sample.n_classes else 1
     rules = Rules(
@@ -126,11 +149,10 @@ def _random_tree(sample: Sample, weight: Floats, seed: int) -> _Member:
         max_features=math.ceil(n_features / 2) if sample.n_classes else n_features,
         random_splits=True,
     )
-    nodes, stats = grow(sample.columns, sample.y, weight, sample.n_classes, rules, seed=seed)
-    return _Member(nodes, stats.value)
+    return grow(sample.columns, sample.y, weight, sample.n_classes, rules, seed=seed)
 
 
-def _boost(sample: Sample, rng: np.random.Generator) -> list[_Member]:
+def _boost(sample: Sample, rng: np.random.Generator, pace: float, jobs: int) -> list[_Member]:
     """Stochastic gradient boosting (Friedman 2002), with one tree a round for all the classes."""
     (n_features, n_rows), n_classes = sample.codes.shape, sample.n_classes
     rules = Rules(
@@ -144,7 +166,7 @@ def _boost(sample: Sample, rng: np.random.Generator) -> list[_Member]:
     n_rounds = min(int(_BOOSTING_STEPS / steps), _MOST_ROUNDS)
     if n_rounds < _FEWEST_ROUNDS:
         return []
-    rate = 0.15 if n_rows < 3_000 else 0.25
+    rate = pace * (0.15 if n_rows < 3_000 else 0.25)
     wanted = 1.0 * (sample.y[:, None] == np.arange(n_classes)) if n_classes else sample.y[:, None]
     start = np.average(wanted, axis=0, weights=sample.weight)
     start = np.log(start + 1e-6) if n_classes else start
@@ -157,7 +179,7 @@ def _boost(sample: Sample, rng: np.random.Generator) -> list[_Member]:
         with progress.part(1 / n_rounds):
             targets = residual[:, 1] if n_classes == 2 else residual
             nodes, _ = grow(
-                sample.columns, targets, weight, 0, rules, seed=int(rng.integers(2**32))
+                sample.columns, targets, weight, 0, rules, seed=int(rng.integers(2**32)), jobs=jobs
             )
         # A damped Newton step in each leaf. Two classes move apart, so each goes half the way.
         ends, shape = _ends(nodes, sample.values), (len(nodes.share), len(start))

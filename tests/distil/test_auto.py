@@ -204,3 +204,13 @@ def test_the_tree_is_the_same_whatever_the_jobs(n_classes):
     data = random_table(1, 600, n_classes=n_classes)
     one, three = (dtcore.train(data, "y", jobs=jobs).tree for jobs in (1, 3))
     np.testing.assert_equal((one.nodes, one.stats), (three.nodes, three.stats))
+
+
+def test_a_weak_signal_gives_a_small_tree_that_comes_near_the_truth():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(5, 4500))
+    truth, table = np.sign(x[0]) / 2, {f"x{at}": column for at, column in enumerate(x)}
+    known = {name: column[:500] for name, column in table.items()}
+    model = dtcore.train(known | {"y": truth[:500] + rng.normal(size=500)}, "y")
+    assert model.n_leaves <= 8
+    assert np.mean((model.predict(table) - truth) ** 2) < 0.06
