@@ -3,13 +3,14 @@
 from typing import Any
 
 from dtcore.cli.common import aligned
-from dtcore.errors import counted
-from dtcore.export.wording import number
-from dtcore.model.features import Feature, label_text
+from dtcore.errors import counted, quote
+from dtcore.export.wording import category, number
+from dtcore.model.features import Feature
 from dtcore.model.tree import Tree
 from dtcore.options import flag
 
 _MOST_CATEGORIES = 5
+_MANY_CATEGORIES = 50
 _MOST_FEATURES = 60
 _LONGEST_LABEL = 30
 
@@ -83,6 +84,18 @@ def columns(tree: Tree) -> str:
     return text
 
 
+def idle_columns(tree: Tree) -> list[str]:
+    """A sentence for each feature of many categories that no split reads."""
+    used = set(tree.nodes.feature.tolist())
+    return [
+        f"Warning: the tree does not use {quote(feature.name)}, yet the model lists its "
+        f"{len(feature.categories):,} categories, and the service refuses any other by default. "
+        "Leave it out with --ignore."
+        for at, feature in enumerate(tree.features)
+        if at not in used and len(feature.categories) > _MANY_CATEGORIES
+    ]
+
+
 def scores(tree: Tree) -> str:
     """The scores beside what guessing would get, and how they were measured."""
     found, how = tree.provenance.scores, tree.provenance.scoring
@@ -109,7 +122,7 @@ def _surrogate_only(tree: Tree) -> list[str]:
 
 def _values(feature: Feature) -> str:
     if feature.nominal:
-        labels = ", ".join(_cut(label_text(c)) for c in feature.categories[:_MOST_CATEGORIES])
+        labels = ", ".join(_cut(category(c)) for c in feature.categories[:_MOST_CATEGORIES])
         rest = len(feature.categories) - _MOST_CATEGORIES
         return f"{labels} and {rest:,} more" if rest > 0 else labels
     if feature.low is None or feature.high is None:

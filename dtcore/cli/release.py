@@ -8,6 +8,7 @@ import click
 from dtcore.cli.common import aligned, json_option, note, say, say_json, store_option
 from dtcore.errors import quote
 from dtcore.store import Change, Store
+from dtcore.store.reference import name_and_version
 from dtcore.store.report import model_report, store_report
 
 
@@ -38,7 +39,7 @@ def _percentage(text: str) -> float:
 
 @click.command()
 @click.argument("name")
-@click.argument("version", type=click.INT)
+@click.argument("version", type=click.INT, required=False)
 @click.option(
     "--canary",
     metavar="PERCENT",
@@ -49,8 +50,15 @@ def _percentage(text: str) -> float:
 @click.option("--force", is_flag=True, help="Even if it would break today's callers.")
 @store_option
 @json_option
-def promote(name: str, version: int, store: str, as_json: bool, **how: Any) -> None:
-    """Make a version live, or put it on trial beside the live one."""
+def promote(name: str, version: int | None, store: str, as_json: bool, **how: Any) -> None:
+    """Make a version live, or put it on trial beside the live one.
+
+    NAME@VERSION will do as well.
+    """
+    if version is None:
+        name, version = name_and_version(name)
+    if version is None:
+        raise click.UsageError(f"Name the version too, as in: dtcore promote {name} 2")
     _say_change(Store(store).promote(name, version, **how), as_json)
 
 

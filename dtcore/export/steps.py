@@ -1,7 +1,7 @@
 """A step of an answer's path in words."""
 
+from dtcore.export.wording import category
 from dtcore.model.answers import Json
-from dtcore.model.features import label_text
 
 _WITHOUT_VALUE = {
     "learned": "as the tree sends missing values",
@@ -25,5 +25,5 @@ def _test(step: Json) -> str:
     if "threshold" in step:
         return f"{step['feature']} {step['op']} {str(step['threshold']).removesuffix('.0')}"
     if "categories" in step:
-        return f"{step['feature']} in {{{', '.join(map(label_text, step['categories']))}}}"
+        return f"{step['feature']} in {{{', '.join(map(category, step['categories']))}}}"
     return f"{step['feature']} is {step['op']}"

@@ -27,10 +27,14 @@ def branches(tree: Tree, node: int) -> tuple[Feature, list[Range]]:
     return tree.features[tested_feature(nodes, node)], ranges
 
 
+def category(label: Label) -> str:
+    """A category for a list. One that could be taken for the list's punctuation is quoted."""
+    text = label_text(label)
+    return json.dumps(text, ensure_ascii=False) if _LIKE_SYNTAX.search(text) else text
+
+
 def categories(feature: Feature, levels: frozenset[int]) -> list[str]:
-    """Categories for a list. One that could be taken for the list's punctuation is quoted."""
-    texts = (label_text(feature.categories[level]) for level in sorted(levels))
-    return [json.dumps(t, ensure_ascii=False) if _LIKE_SYNTAX.search(t) else t for t in texts]
+    return [category(feature.categories[level]) for level in sorted(levels)]
 
 
 def requirement(feature: Feature, values: Range) -> str:

@@ -14,7 +14,7 @@ from dtcore.model.tree import Tree
 EXACT = 2.0**53
 """A float holds every whole number up to here."""
 
-_MOST_LISTED = 10
+_MOST_LISTED, _MOST_HINTED = 10, 3
 _ABSENT = object()
 
 
@@ -134,7 +134,7 @@ class RowReader:
             elif kind is str and cell in spellings:
                 value = spellings[cell]
             elif cell is _ABSENT:
-                problems.append(Problem(name, "Required. Send null if the value is missing."))
+                problems.append(Problem(name, _required(unknown)))
                 continue
             else:
                 value, cell = column.read(cell, row, reject_unseen)
@@ -167,6 +167,12 @@ class RowReader:
             row.problems.extend(Problem(key, "Unknown feature.", key, absent) for key in first)
         else:
             row.warnings.append(f"Unknown features ignored: {listed(keys, _MOST_LISTED)}.")
+
+
+def _required(unknown: list[str]) -> str:
+    """A key that is no feature may be this one, misspelt."""
+    others = f" Keys that match no feature: {listed(unknown, _MOST_HINTED)}." if unknown else ""
+    return f"Required. Send null if the value is missing.{others}"
 
 
 def _exact_spellings(feature: Feature) -> dict[str, float]:

@@ -24,10 +24,15 @@ class Resolved:
 def resolve(store: StoreReader, reference: str) -> Resolved:
     if reference.lower().endswith(".json"):
         return Resolved(format.read(reference), str(Path(reference).absolute()))
+    name, number = name_and_version(reference)
+    version = store.fetch(store.state(name), number)
+    return Resolved(version.tree, store.file(name, version.number), name, version.number)
+
+
+def name_and_version(reference: str) -> tuple[str, int | None]:
     name, at, number = reference.partition("@")
     if at and not re.fullmatch("[0-9]{1,15}", number):
         raise NotFoundError(
             f"{quote(reference)} names no version. Write NAME for the live one, or NAME@3."
         )
-    version = store.fetch(store.state(name), int(number) if at else None)
-    return Resolved(version.tree, store.file(name, version.number), name, version.number)
+    return name, int(number) if at else None

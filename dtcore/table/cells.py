@@ -86,6 +86,11 @@ class TextColumn(Column):
         whole = self.written.filter(pl.Series(values == np.floor(values)))
         return len(whole) > 0 and bool(whole.str.contains(r"^\s*0\d+\s*$").any())
 
+    def first_percentage(self) -> int | None:
+        """The row of a cell such as 12%, if one is among the first."""
+        cells = enumerate(self.written.head(_GLANCE).to_list())
+        return next((row for row, text in cells if text and text.rstrip().endswith("%")), None)
+
     def count_dates(self) -> tuple[int, int]:
         """How many known cells are dates, and how many are not. The first may show that none is."""
         first = map(str.strip, self.written.drop_nulls().head(_GLANCE).to_list())

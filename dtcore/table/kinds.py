@@ -51,6 +51,11 @@ def _ordered_kind(column: "TextColumn", notes: list[str]) -> Kind | None:
     if n_numbers and column.has_leading_zeros():
         return None
     if _nearly_all(n_numbers, n_others):
+        if (row := column.first_percentage()) is not None and not np.isnan(numbers.values[row]):
+            notes.append(
+                f"Column {quote(column.name)} holds percentages, so callers must send "
+                f"{quote(column.cell(row))} as {numbers.values[row]:g}."
+            )
         return Kind.NUMERIC
     if n_numbers > n_others or n_dates > n_undated:
         most, found = ("numbers", numbers) if n_numbers > n_others else ("dates", column.dates())

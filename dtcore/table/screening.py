@@ -13,6 +13,7 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|no|nr|number|key|index|idx|row|uuid)\W*$|^id[\W_]|^unnamed: |^#$)"
     r"|[a-z](ID|Id|No|Number|Key)$|编号|序号"
 )
+_PERSONAL_NAME = re.compile(r"name|e-?mail|phone|address|姓名", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"\s*[+-]?\d[\d.,]*\s*([^\d\s.,][^\d]{0,11})")
 _FEWEST_ROWS = 10
 """In fewer rows, values are often all different by chance."""
@@ -62,4 +63,7 @@ def _screen_texts(column: Column) -> str | None:
             return "free text"
         if n_distinct > 0.9 * n_known or n_distinct > max(100, 2 / 3 * len(labels.codes)):
             return "identifier"
+    # Names repeat, so only the heading shows that the model would list people.
+    if n_distinct > max(100, n_known / 10) and _PERSONAL_NAME.search(column.name):
+        return "identifier"
     return "identifier" if n_distinct > MAX_CATEGORIES else None

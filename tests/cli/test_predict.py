@@ -134,6 +134,14 @@ def test_plain_lines_are_copied_to_just_what_their_cells_would_give(run):
     assert [row["prediction"] for row in records(copied)][3:6] == labels[1:]
 
 
+def test_a_category_with_a_comma_is_one_item_of_a_path(run):
+    root = trees.split("use", [["car", "home, garden"], ["study"]], trees.mean(1), trees.mean(2))
+    feature = trees.categorical("use", "car", "home, garden", "study")
+    tree = trees.build(root, [feature], trees.numeric("y"))
+    [row] = records(run("--explain", tree=tree, text="use,n\ncar,1\n").stdout)
+    assert row["path"] == 'use in {car, "home, garden"}'
+
+
 def test_a_column_without_a_name_gets_none(run):
     [row] = records(run(text=",income,age,housing\n0,1,2,own\n").stdout)
     assert row[""] == "0"

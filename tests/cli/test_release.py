@@ -27,6 +27,11 @@ def test_promote_and_roll_back(run):
     assert change == {"model": "loans", "live": 1, "was": 2, "differences": []} | no_trial
 
 
+def test_promote_takes_a_version_as_the_other_commands_do(run):
+    assert "version 2 is live" in run("promote loans@2").stdout
+    assert "Name the version too" in run("promote loans").stderr
+
+
 def test_a_trial_is_shown_until_it_ends(run):
     said = run("promote loans 2 --canary 2.5%").stdout
     assert said == "loans: version 1 stays live. Version 2 is a canary for 2.5%.\n"

@@ -112,3 +112,10 @@ def test_keys_match_by_the_spelling_rule_and_an_exact_one_comes_first():
     shouted = {name.upper(): cell for name, cell in GOOD.items()}
     assert RowReader(TREE).read(shouted, reject_unseen=True) == read()
     assert read(X=9).values[0] == 1.5
+
+
+def test_an_absent_feature_is_named_with_the_keys_that_may_be_its_misspelling():
+    sent = {"in_come": 1, "age": 30, "housing": "own"}
+    [problem] = RowReader(trees.loans()).read(sent, reject_unseen=True).problems
+    assert problem.feature == "income"
+    assert problem.message.endswith("Keys that match no feature: 'in_come'.")

@@ -66,6 +66,17 @@ def test_identifiers_and_rows_without_a_target_are_left_out_and_reported(read):
     assert "Dropped 15 rows without a target." in table.notes
 
 
+def test_names_that_repeat_are_left_out_where_towns_are_not(read):
+    rows = "".join(f"p{n % 150},t{n % 150},{n % 2}\n" for n in range(900))
+    table = read("Applicant Name,town,y\n" + rows)
+    assert table.ignored == [{"name": "Applicant Name", "reason": "identifier"}]
+
+
+def test_callers_are_told_how_to_send_a_percentage(read):
+    [note] = read("rate,y\n,a\n8.4%,a\n12%,b\n").notes
+    assert note.endswith("callers must send '8.4%' as 0.084.")
+
+
 @pytest.mark.parametrize(
     ("y", "classes"), [([0, 1, 2], (0, 1, 2)), ([0.5, 1, 2], ()), (list(range(21)), ())]
 )
