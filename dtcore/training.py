@@ -148,6 +148,11 @@ def _fingerprint(table: Table) -> str:
     """A hash of the rows as they were understood, whatever file or frame they came from."""
     columns = [(f.name, f.kind, f.categories) for f in (*table.features, table.target)]
     digest = hashlib.sha256(orjson.dumps(columns))
-    for numbers in (table.values, table.y, table.weight):
+    for feature, values in zip(table.features, table.values, strict=True):
+        if feature.nominal:  # a quarter of the bytes
+            known = np.fmin(values, len(feature.categories)) if np.isnan(values.min()) else values
+            values = known.astype(np.uint16)
+        digest.update(np.ascontiguousarray(values).data)
+    for numbers in (table.y, table.weight):
         digest.update(np.ascontiguousarray(numbers).data)
     return digest.hexdigest()
