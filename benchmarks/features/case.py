@@ -69,7 +69,8 @@ def _measure_size(case: Case, size: int, warm_up: bool) -> Result:
 
 
 def _median(call: Call, seconds: list[float]) -> float:
-    while sum(seconds) < _LEAST_SECONDS:
+    """A first call may wait for fresh memory, so all but the slowest are made three times."""
+    while sum(seconds) < _LEAST_SECONDS * (1 if len(seconds) >= 3 else 10):
         seconds.append(_seconds(call))
     return median(seconds)
 

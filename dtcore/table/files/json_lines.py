@@ -69,8 +69,14 @@ def _types(numbered: _Numbered, unit: str) -> dict[str, set[type]]:
 
 
 def _runs(numbered: _Numbered, size: int) -> Iterator[tuple[Sequence[int], Sequence[Any]]]:
-    while some := list(islice(numbered, size)):
-        places, records = zip(*some, strict=True)
+    """Not as lists of pairs, which the garbage collector would go through again and again."""
+    while True:
+        places, records = [], []
+        for place, record in islice(numbered, size):
+            places.append(place)
+            records.append(record)
+        if not places:
+            return
         yield places, records
 
 
