@@ -24,7 +24,11 @@ def paged(shape: tuple[int, ...], dtype: DTypeLike = np.float64, room: int = 1) 
     if size * room < _WORTH_OWN_PAGES:
         return np.empty(shape, dtype)
     # Linux aligns a mapping to huge pages if it is a whole number of them.
-    pages = mmap.mmap(-1, math.ceil(size * room / _HUGE_PAGE) * _HUGE_PAGE, access=mmap.ACCESS_COPY)
+    length = math.ceil(size * room / _HUGE_PAGE) * _HUGE_PAGE
+    try:
+        pages = mmap.mmap(-1, length, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError(f"Cannot allocate {length:,} bytes: {error.strerror}.") from None
     # A huge page that stays mostly empty is a waste, unless it is one of many.
     n_filled = int(size / _HUGE_PAGE + 0.3)
     with suppress(AttributeError, OSError):  # only Linux has them, and may be built without
