@@ -20,7 +20,7 @@ from dtcore.options import Options, flag
 from dtcore.options.methods import settle
 from dtcore.route import answer
 from dtcore.table.labelled import read_labelled
-from dtcore.table.table import Table
+from dtcore.table.table import Table, gaps_last
 from dtcore.textbook import by_the_book
 from dtcore.threads import spread
 
@@ -150,8 +150,7 @@ def _fingerprint(table: Table) -> str:
     digest = hashlib.sha256(orjson.dumps(columns))
     for feature, values in zip(table.features, table.values, strict=True):
         if feature.nominal:  # a quarter of the bytes
-            known = np.fmin(values, len(feature.categories)) if np.isnan(values.min()) else values
-            values = known.astype(np.uint16)
+            values = gaps_last(values, len(feature.categories)).astype(np.uint16)
         digest.update(np.ascontiguousarray(values).data)
     for numbers in (table.y, table.weight):
         digest.update(np.ascontiguousarray(numbers).data)

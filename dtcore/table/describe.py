@@ -11,7 +11,7 @@ from dtcore.model.features import Feature, Kind, Label, fold, label_text
 from dtcore.model.nodes import Floats
 from dtcore.table.columns import DAY, Column
 from dtcore.table.encode import spelled_number, spells_token
-from dtcore.table.table import MAX_CATEGORIES
+from dtcore.table.table import MAX_CATEGORIES, gaps_last
 from dtcore.table.tokens import missing_among
 
 
@@ -55,8 +55,7 @@ def with_statistics(feature: Feature, column: Column, values: Floats) -> Feature
     """The feature with what its encoded training values show. Rows count, not weights."""
     if feature.nominal:
         gap = len(feature.categories)
-        levels = np.fmin(values, gap) if np.isnan(values.min()) else values
-        counts = np.bincount(levels.astype(np.intp), minlength=gap + 1)
+        counts = np.bincount(gaps_last(values, gap).astype(np.intp), minlength=gap + 1)
         commonest = float(counts[:gap].argmax()) if counts[:gap].any() else None
         return replace(feature, typical=commonest, n_missing=int(counts[gap]))
     # One sort gives everything, and unlike a partition is not slow on a column of many ties.

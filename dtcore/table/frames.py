@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from dtcore.errors import DataError, quote
 from dtcore.model.features import Kind, Label
+from dtcore.model.rows import EXACT
 from dtcore.table.columns import (
     LAST_SECOND,
     NO_LABEL,
@@ -27,8 +28,6 @@ from dtcore.table.source import Source
 if TYPE_CHECKING:
     import polars as pl
 
-_EXACT = 2**53
-"""From here up float64 merges whole numbers, which would merge categories."""
 _FIRST_DAY, _LAST_DAY = np.datetime64("0001-01-01"), np.datetime64("9999-12-31")
 
 
@@ -116,9 +115,9 @@ def _pandas(name: str, series: Any) -> Column:
         return _array(name, series.to_numpy())
     if dtype.kind == "M":
         return _array(name, series.to_numpy("M8[us]", na_value=np.datetime64("NaT", "us")))
-    if dtype.kind in "iuf":
+    if dtype.kind in "iuf":  # past EXACT, floats would merge whole numbers, and so categories
         floats = series.to_numpy(np.float64, na_value=np.nan)
-        if dtype.kind == "f" or not (abs(floats) >= _EXACT).any():
+        if dtype.kind == "f" or not (abs(floats) >= EXACT).any():
             return _array(name, floats)
     try:
         codes, distinct = series.array.factorize()
@@ -144,7 +143,7 @@ def from_series(name: str, series: "pl.Series") -> Column:
         return CodedColumn(name, Kind.BOOLEAN, Labels([False, True], codes))
     if dtype.is_numeric():
         floats = series.cast(pl.Float64).to_numpy()
-        if not dtype.is_integer() or not (abs(floats) >= _EXACT).any():
+        if not dtype.is_integer() or not (abs(floats) >= EXACT).any():
             return _array(name, floats)
     return _list(name, series.to_list())
 

@@ -80,20 +80,10 @@ def _json(value: Any) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def _one_to_a_line(values: Iterable[Any]) -> bytearray:
-    """Not by `join`, which would hold every result of orjson, each with kilobytes to spare."""
-    lines = bytearray()
-    for value in values:
-        lines += _json(value)
-        lines += _BETWEEN
-    del lines[-len(_BETWEEN) :]
-    return lines
-
-
 def _member(key: str, value: Any) -> bytes:
     """A top-level member. What is likely to differ between versions gets a line of its own."""
     if key == "features":
-        return b'"features": [\n%b\n]' % bytes(_one_to_a_line(value))
+        return b'"features": [\n%b\n]' % _BETWEEN.join(map(_json, value))
     if key == "training":
         return b'"training": {\n%b\n}' % _BETWEEN.join(_member(*item) for item in value.items())
     return b"%b: %b" % (_json(key), _json(value))

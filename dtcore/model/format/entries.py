@@ -25,19 +25,19 @@ class _Object(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=Tr
     """An unknown member is refused: to skip a misspelt one could change an answer."""
 
 
-class Split(_Object, kw_only=True):
+class _Test(_Object, kw_only=True):
     feature: str
     threshold: float | str | UnsetType = UNSET
     categories: list[list[Label]] | UnsetType = UNSET
+
+
+class Split(_Test, kw_only=True):
     present: bool | UnsetType = UNSET
     merit: float = field(name="gain")
     reversed: ClassVar[UnsetType] = UNSET
 
 
-class Surrogate(_Object, kw_only=True):
-    feature: str
-    threshold: float | str | UnsetType = UNSET
-    categories: list[list[Label]] | UnsetType = UNSET
+class Surrogate(_Test, kw_only=True):
     reversed: bool | UnsetType = UNSET
     merit: _Share = field(name="agreement")
     present: ClassVar[UnsetType] = UNSET

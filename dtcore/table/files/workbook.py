@@ -9,6 +9,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from dtcore.errors import DataError, counted, listed, quote
+from dtcore.model.rows import EXACT
 from dtcore.options import Options
 from dtcore.table.files.layout import SAMPLE_ROWS, data_rows, find_header, numbered_names
 from dtcore.table.files.packing import Plain
@@ -17,8 +18,6 @@ from dtcore.table.files.values import as_series, as_text, type_of
 
 _Rows = dict[int, list[Any]]
 """The rows that are not blank, by their number in the sheet. An empty cell is ''."""
-
-_EXACT = 2**53
 
 
 def open_workbook(plain: Plain, options: Options) -> TableFile:
@@ -86,7 +85,7 @@ def _column(name: str, cells: Sequence[Any]) -> pl.Series:
     types = set(map(type, cells))
     if types == {float}:  # the usual column, which needs no look at each cell
         numbers = np.array(cells)
-        is_whole = ((numbers == np.floor(numbers)) & (abs(numbers) < _EXACT)).all()
+        is_whole = ((numbers == np.floor(numbers)) & (abs(numbers) < EXACT)).all()
         return pl.Series(name, numbers.astype(np.int64) if is_whole else numbers)
     if types == {str}:
         return pl.Series(name, [cell or None for cell in cells], pl.String)
@@ -96,6 +95,6 @@ def _column(name: str, cells: Sequence[Any]) -> pl.Series:
 
 def _value(cell: Any) -> Any:
     """A workbook keeps every number as a float, and an empty cell as text."""
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < _EXACT:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < EXACT:
         return int(cell)
     return None if cell == "" else cell
