@@ -18,6 +18,7 @@ from dtcore.grow.rules import ABSOLUTE_ERROR, ENTROPY, FRACTIONS, Rules
 from dtcore.grow.shoots import Harvest, new_shoot
 from dtcore.grow.state import TASK, Offers, Pool, Targets, Work, new_work
 from dtcore.model.nodes import Flags, Floats, Nodes, Stats
+from dtcore.pages import release, widened
 
 _CELLS_PER_CALL = 20_000_000
 _FEWEST_CELLS_PER_CALL = 150_000
@@ -26,6 +27,7 @@ _CELLS_WORTH_THREADS = 50_000
 _NUMBERS_PER_SHOOT = 1 << 17
 _FEWEST_NODES_PER_SHOOT = 1000
 _ITEMS_WORTH_FREEING = 10_000
+_ROOM_TO_SHARE = 4
 
 _Space = tuple[Work, Offers, Medians | None, Shoot]
 
@@ -55,19 +57,24 @@ def grow(
         reuse_columns: If false, `columns` is used up, which saves a copy of its order.
     """
     rules = Rules._make(type(usual)(given) for usual, given in zip(Rules(), rules, strict=True))
-    shares_rows = rules.gaps == FRACTIONS and bool(columns.has_gaps.any())
+    shares_rows = _shares_rows(columns, rules)
     pool = _first_pool(columns, y, weight, rules.criterion == ABSOLUTE_ERROR, reuse_columns)
     unit = not shares_rows and bool((pool.weight == 1).all())
-    if not unit and pool.weight is weight:  # growing moves the weights, unless they are all 1
-        pool = pool._replace(weight=weight.copy())
     n_items, n_features = len(pool.rows), len(columns.nominal)
-    whole = np.arange(n_items + 1.0 if rules.criterion == ENTROPY else 0.0)
+    total_weight = float(pool.weight.sum())
+    if shares_rows:
+        pool = Pool._make(widened(array, _ROOM_TO_SHARE * n_items) for array in pool)
+    elif not unit and pool.weight is weight:  # growing moves the weights, unless they are all 1
+        pool = pool._replace(weight=weight.copy())
+    if not reuse_columns and pool.order is not columns.order:
+        release(columns.order)
+    whole = np.arange(n_items + 1.0 if rules.criterion == ENTROPY and not shares_rows else 0.0)
     targets = Targets(
         y=np.ascontiguousarray(y, np.float64).reshape(len(y), -1),
         weight=weight,
         n_classes=n_classes,
         n_seen_classes=n_classes and int(np.count_nonzero(np.bincount(y.astype(int), weight))),
-        total_weight=float(pool.weight.sum()),
+        total_weight=total_weight,
         unit=unit,
         wants_surrogates=np.ones(n_features, bool)
         if wants_surrogates is None
@@ -82,9 +89,13 @@ def grow(
     root = np.array([(0, n_items, 0, 0, 0, seed % 2**32, 1.0)], TASK)
     growth.run(root, 1 if alone else jobs)
     del growth
-    if not reuse_columns:  # the caller still holds it, and joining needs the room
-        columns.order.resize((0, 0), refcheck=False)
+    if not reuse_columns:
+        release(columns.order)
     return harvest.join()
+
+
+def _shares_rows(columns: Columns, rules: Rules) -> bool:
+    return rules.gaps == FRACTIONS and bool(columns.has_gaps.any())
 
 
 def _first_pool(
@@ -121,6 +132,9 @@ class _Growth:
         if jobs == 1:
             while len(root):
                 root = self._advance(root, most + 1)
+                if len(root) and _shares_rows(self._columns, self._rules):
+                    for array in self._pool:
+                        release(array, int(root["end"][-1]))
         else:
             least = _FEWEST_CELLS_PER_CALL // n_features
             grow_together(
@@ -155,7 +169,7 @@ class _Growth:
         settled = shoot.stats.weight[:n_grown][starts[1:] == starts[:-1]].sum()
         self._idle_space.append(space)
         if needed:
-            self._pool = Pool._make(_widen(array, 2 * needed) for array in self._pool)
+            self._pool = Pool._make(widened(array, 2 * needed) for array in self._pool)
         # Growth is depth first, so the weight that has reached a leaf rises steadily.
         progress.advance(float(settled) / self._targets.total_weight)
         return stack[:n_open]
@@ -172,9 +186,3 @@ class _Growth:
         n_nodes = max(_NUMBERS_PER_SHOOT // (len(work.known) + 32), _FEWEST_NODES_PER_SHOOT)
         shoot = new_shoot(self._targets, min(2 * capacity, n_nodes), len(work.branch_weight))
         return work, offers, medians, shoot
-
-
-def _widen(array: Tasks, size: int) -> Tasks:
-    wider = np.empty((*array.shape[:-1], size), array.dtype)
-    wider[..., : array.shape[-1]] = array
-    return wider

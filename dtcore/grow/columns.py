@@ -69,7 +69,7 @@ def prepare(
     by_row = paged((n_rows, n_counted), np.uint16)
     _transpose(codes, by_row)
     del codes
-    order = np.empty((n_features - n_counted, n_rows), np.uint32)
+    order = paged((n_features - n_counted, n_rows), np.uint32)
 
     def sort(feature: int) -> None:
         # NumPy's vectorised sort gives up on NaN, and infinity sorts to the same place.

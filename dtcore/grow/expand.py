@@ -95,12 +95,12 @@ def expand(
         known = 0.0
         for branch in range(n_branches):
             known += work.branch_weight[branch]
-        for branch in range(n_branches):
+        for branch in work.ordering[:n_branches]:
             child = stack[n_open]
             child["start"] = start + work.branch_start[branch]
-            child["end"] = start + work.branch_start[branch + 1]
+            child["end"] = start + work.branch_end[branch]
             child["depth"], child["parent"], child["branch"] = depth + 1, ~at, branch
-            child["seed"] = derive(seed, -2 - branch)
+            child["seed"] = derive(seed, -2 - int(branch))
             child["share"] = work.branch_weight[branch] / known
             n_open += 1
         budget -= end - start + 8

@@ -1,11 +1,15 @@
-"""Sending a node's items to its children, keeping every sorted column in order."""
+"""Sending a node's items to its children, keeping every sorted column in order.
+
+`work.branch_start` and `work.branch_end` then say where each child lies, from the node's start on,
+and `work.ordering` lists the children as they lie.
+"""
 
 import numpy as np
 
 from dtcore.grow.columns import NEW_VALUE, NO_VALUE, SHIFT, Columns, Entries
 from dtcore.grow.state import Node, Pool, Rows, Work
 from dtcore.jit import inline, kernel, step
-from dtcore.model.nodes import Nodes
+from dtcore.model.nodes import Indices, Nodes
 from dtcore.model.walk import UNDECIDED, split_branch
 
 
@@ -66,7 +70,7 @@ def weigh_branches(node: Node, work: Work, n_branches: int) -> int:
 
 @step
 def halve(pool: Pool, node: Node, work: Work, unit: bool, keep_order: bool) -> None:
-    """Divide the items between two children, in place. Fills `work.branch_start`."""
+    """Divide the items between two children, in place."""
     rows, weight = node.rows, node.weight
     n_left = n_right = np.uint32(0)
     for item in range(len(rows)):  # both sides are written, so that nothing branches
@@ -80,7 +84,8 @@ def halve(pool: Pool, node: Node, work: Work, unit: bool, keep_order: bool) -> N
         rows[n_left + item] = work.spare[item]
     for item in range(0 if unit else n_right):
         weight[n_left + item] = work.score[item]
-    work.branch_start[0], work.branch_start[1], work.branch_start[2] = 0, n_left, len(rows)
+    work.ordering[0], work.branch_start[0], work.branch_end[0] = 0, 0, n_left
+    work.ordering[1], work.branch_start[1], work.branch_end[1] = 1, n_left, len(rows)
     for slot in range(len(pool.order) if keep_order else 0):
         entries = pool.order[slot][node.start : node.start + len(rows)]
         _sift(entries, work.moved, entries, work.spare)
@@ -120,7 +125,7 @@ def select_entries(order: Entries, moved: Rows, spare: Rows, selected: Entries) 
 
 @step
 def share_out(pool: Pool, node: Node, work: Work, n_branches: int, keep_order: bool) -> int:
-    """Divide the items among any number of children. Fills `work.branch_start`.
+    """Divide the items among any number of children.
 
     An undecided item goes to every branch that has weight, in proportion to it, and comes after
     the branch's own items. Returns where the children end in the pool; if that is past its
@@ -137,17 +142,14 @@ def share_out(pool: Pool, node: Node, work: Work, n_branches: int, keep_order: b
         else:
             work.moved[item] = n_own[side]
             n_own[side] += 1
-    starts[0], n_used = 0, 0
     for branch in range(n_branches):
         known += work.branch_weight[branch]
-        starts[branch + 1] = starts[branch] + (n_own[branch] + n_shared if n_own[branch] else 0)
-        work.ordering[n_used] = branch
-        n_used += n_own[branch] > 0
-    end = int(node.start + starts[n_branches])
+    used = work.ordering[: _lay_out(work, n_own[:n_branches], n_shared)]
+    end = int(node.start + work.branch_end[used[-1]])
     if end > len(pool.rows):
         return end
 
-    used, rows, weight = work.ordering[:n_used], pool.rows[node.start :], pool.weight[node.start :]
+    rows, weight = pool.rows[node.start :], pool.weight[node.start :]
     for item in range(n_items):
         work.spare[item], work.score[item] = rows[item], weight[item]
     for item in range(n_items):
@@ -176,3 +178,23 @@ def share_out(pool: Pool, node: Node, work: Work, n_branches: int, keep_order: b
                 work.cursor[branch] += 1
                 work.last_value[branch] = n_values
     return end
+
+
+@inline
+def _lay_out(work: Work, n_own: Indices, n_shared: int) -> int:
+    """Give each child its place, the largest first. Returns how many get items; they lead."""
+    n_used, n_empty, size = 0, 0, 0
+    for branch in range(len(n_own)):
+        if n_own[branch] == 0:
+            n_empty += 1
+            work.ordering[len(n_own) - n_empty] = branch
+            continue
+        work.ordering[n_used] = branch
+        if n_own[branch] > n_own[work.ordering[0]]:
+            work.ordering[0], work.ordering[n_used] = branch, work.ordering[0]
+        n_used += 1
+    for branch in work.ordering[: len(n_own)]:
+        work.branch_start[branch] = size
+        size += n_own[branch] + n_shared if n_own[branch] else 0
+        work.branch_end[branch] = size
+    return n_used

@@ -10,7 +10,7 @@ from dtcore.grow.expand import Shoot, Tasks
 from dtcore.grow.rules import MAX_SURROGATES, SQUARED_ERROR, Rules
 from dtcore.grow.state import Targets
 from dtcore.jit import kernel
-from dtcore.model.nodes import Indices, Nodes, Stats, parents
+from dtcore.model.nodes import Indices, Nodes, Stats, with_probabilities
 from dtcore.model.reshape import LEVEL_FIELDS, NODE_FIELDS, SPLIT_FIELDS, rearrange, starts_of
 from dtcore.pages import paged
 
@@ -114,16 +114,7 @@ class Harvest:
             stats = stats._replace(weight=weight, samples=weight)
         if self._implied["std"]:
             stats = stats._replace(std=np.sqrt(stats.impurity))
-        return nodes, _with_probabilities(nodes, stats) if stats.counts.shape[1] else stats
-
-
-def _with_probabilities(nodes: Nodes, stats: Stats) -> Stats:
-    """Set each node's value to its class shares. An empty leaf takes its parent's."""
-    empty = stats.weight == 0
-    value = stats.counts / (stats.weight + empty)[:, None]
-    if empty.any():
-        value[empty] = value[parents(nodes)[empty]]
-    return stats._replace(value=value)
+        return nodes, with_probabilities(nodes, stats) if stats.counts.shape[1] else stats
 
 
 def _breadth_first(parent: Indices, place: NDArray[np.uint16]) -> tuple[Indices, Indices]:

@@ -220,17 +220,19 @@ def _score_classes(
     Each side is summed from its own end, so that a light side is not the difference of two
     heavy ones.
     """
-    counts, table, n_entries = work.left[: node.width], targets.x_log_x, len(entries)
+    counts, own_terms = work.left[: node.width], work.known[: node.width]
+    table, n_entries = targets.x_log_x, len(entries)
     for forward in (False, True):
-        counts[:] = 0.0
+        counts[:] = own_terms[:] = 0.0
         terms = total = 0.0
         for taken in range(n_entries):
             at = taken if forward else n_entries - 1 - taken
             item = entries[at] >> SHIFT
             weight = 1.0 if targets.unit else node.weight[item]
-            before = counts[work.label[item]]
-            counts[work.label[item]] = before + weight
-            terms += term(criterion, table, before + weight) - term(criterion, table, before)
+            label = work.label[item]
+            counts[label] += weight
+            risen = term(criterion, table, counts[label])
+            terms, own_terms[label] = terms + (risen - own_terms[label]), risen
             total += weight
             if forward:
                 work.score[at + 1] += purity(criterion, table, terms, total)

@@ -37,7 +37,8 @@ class Pool(NamedTuple):
     """The items of all open nodes. A node's slice is replaced by those of its children.
 
     Children that share rows take more room than their parent. They grow into the space after it,
-    which is free because the node that is grown next is always the last in the pool.
+    which is free because the node that is grown next is always the last in the pool. The largest
+    child lies first and so is grown last, or a long chain of them would each leave a copy waiting.
     """
 
     rows: Rows
@@ -88,6 +89,7 @@ class Work(NamedTuple):
     # For each branch:
     branch_weight: Floats
     branch_start: NDArray[np.int64]
+    branch_end: NDArray[np.int64]
     cursor: NDArray[np.int64]
     last_value: NDArray[np.int64]
     # For each feature:
@@ -139,6 +141,7 @@ def new_work(columns: Columns, targets: Targets, capacity: int) -> tuple[Work, O
         left=np.empty(stride),
         branch_weight=np.empty(n_levels),
         branch_start=np.empty(n_levels, np.int64),
+        branch_end=np.empty(n_levels, np.int64),
         cursor=np.empty(n_levels, np.int64),
         last_value=np.empty(n_levels, np.int64),
         draw=np.empty(n_features, np.int32),

@@ -81,3 +81,12 @@ def layers(nodes: Nodes) -> list[slice]:
     while (end := found[-1].stop) < len(nodes.share):
         found.append(slice(end, int(nodes.child_start[end])))
     return found
+
+
+def with_probabilities(nodes: Nodes, stats: Stats) -> Stats:
+    """Set each node's value to its class shares. An empty leaf takes its parent's."""
+    empty = stats.weight == 0
+    value = stats.counts / (stats.weight + empty)[:, None]
+    if empty.any():
+        value[empty] = value[parents(nodes)[empty]]
+    return stats._replace(value=value)

@@ -5,6 +5,7 @@ A *place* is where a node stood in the grown tree, and raising moves a node to i
 An *item* is a row, or the fraction of one that missing values have left.
 """
 
+import math
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -12,9 +13,19 @@ from numpy.typing import NDArray
 
 from dtcore import progress
 from dtcore.jit import inline, kernel, step
-from dtcore.model.nodes import ROOT, Flags, Floats, Indices, Nodes, Stats, is_leaf, parents
+from dtcore.model.nodes import (
+    ROOT,
+    Flags,
+    Floats,
+    Indices,
+    Nodes,
+    Stats,
+    is_leaf,
+    with_probabilities,
+)
 from dtcore.model.reshape import rearrange
 from dtcore.model.walk import split_branch
+from dtcore.pages import paged, widened
 from dtcore.prune.ebp import EPSILON, SLACK, Confidence, estimated_errors
 
 _ITEMS_PER_CALL = 5_000_000
@@ -50,6 +61,7 @@ class _State(NamedTuple):
     largest: Indices  # the place of its largest branch
     counts: Floats
     samples: Floats
+    entropy: Floats
     # Scratch space:
     trial: Floats  # one number: the estimated errors of the branch on trial
     tally: Floats  # for each class
@@ -62,17 +74,34 @@ class _State(NamedTuple):
 def prune(
     nodes: Nodes, stats: Stats, values: Floats, y: Floats, weight: Floats, confidence: Confidence
 ) -> tuple[Nodes, Stats]:
-    """The pruned tree. The rows must be those that it was grown on."""
-    n_nodes, n_rows = len(nodes.share), len(y)
+    """The pruned tree. The rows must be those that it was grown on. That tree is used up."""
+    state = _settled(nodes, stats, _Rows(values, y, weight), confidence)
+    n_children = np.where(state.leaf, 0, np.diff(nodes.child_start))
+    places = np.empty_like(state.node)
+    places = places[: _list_places(nodes.child_start, state.node, n_children, places)]
+    order = state.node[places]
+    share = nodes.share[places]
+    stats = stats._replace(samples=state.samples, value=np.empty((len(n_children), 0)))
+    del state
+    fields = nodes._asdict() | stats._asdict()
+    nodes, stats = rearrange(fields, order, n_children[order])
+    stats = with_probabilities(nodes, stats._replace(weight=stats.counts.sum(axis=1)))
+    return nodes._replace(share=share), stats
+
+
+def _settled(nodes: Nodes, stats: Stats, rows: _Rows, confidence: Confidence) -> _State:
+    """Decide every node's fate, and count its rows anew."""
+    n_nodes, n_rows = len(nodes.share), len(rows.y)
     n_sides = int(np.diff(nodes.child_start).max()) + 1
     state = _State(
         node=np.arange(n_nodes, dtype=np.int32),
-        share=np.empty(n_nodes),
+        share=nodes.share,
         estimate=np.empty(n_nodes),
         leaf=is_leaf(nodes),
         largest=np.empty(n_nodes, np.int32),
-        counts=np.empty_like(stats.counts),
+        counts=stats.counts,
         samples=np.empty(n_nodes),
+        entropy=stats.impurity,
         trial=np.zeros(1),
         tally=np.empty(stats.counts.shape[1]),
         branch_weight=np.empty(n_sides),
@@ -80,35 +109,29 @@ def prune(
         side=np.empty(n_rows, np.int32),
         spare=_Items(np.empty(n_rows, np.int32), np.empty(n_rows)),
     )
-    rows, items = _Rows(values, y, weight), _Items(np.arange(n_rows, dtype=np.int32), weight.copy())
-    stack, n_open = np.empty(3 * n_nodes, _TASK), 1
+    items = _Items(np.arange(n_rows, dtype=np.int32), rows.weight.copy())
+    stack, n_open = paged((1,), _TASK, room=3 * n_nodes), 1
     stack[0] = (_PRUNE, ROOT, 0, n_rows, 0, 0, n_rows, 1.0)
     while n_open:
         n_open, needed = _work(nodes, rows, confidence, state, items, stack, n_open)
         if needed:
-            items = _Items._make(np.resize(array, 2 * needed) for array in items)
+            items = _Items._make(widened(array, 4 * needed) for array in items)
         progress.advance(0)
-    return _rebuilt(nodes, stats, state)
+    return state
 
 
-def _rebuilt(nodes: Nodes, stats: Stats, state: _State) -> tuple[Nodes, Stats]:
-    n_children = np.where(state.leaf, 0, np.diff(nodes.child_start))
-    places = [ROOT]
-    for place in places:  # the list grows as it is read, breadth first
-        first = nodes.child_start[node := state.node[place]]
-        places += range(first, first + n_children[node])
-    order = state.node[places]
-    fresh = stats._replace(counts=state.counts, samples=state.samples)
-    nodes, stats = rearrange(nodes._asdict() | fresh._asdict(), order, n_children[order])
-    weight = stats.counts.sum(axis=1)
-    # An empty leaf answers as its parent does.
-    source = np.where(weight > 0, np.arange(len(weight)), parents(nodes))
-    value = stats.counts[source] / weight[source, None]
-    entropy = (value * np.log2(1 / np.where(value > 0, value, 1))).sum(axis=1) * (weight > 0)
-    return (
-        nodes._replace(share=state.share[places]),
-        stats._replace(weight=weight, value=value, impurity=entropy),
-    )
+@kernel
+def _list_places(
+    child_start: Indices, node_at: Indices, n_children: Indices, places: Indices
+) -> int:
+    """Write the places that are left, breadth first. Returns how many there are."""
+    places[0], at, n_listed = ROOT, 0, 1
+    while at < n_listed:
+        node = node_at[places[at]]
+        for branch in range(n_children[node]):
+            places[n_listed + branch] = child_start[node] + branch
+        at, n_listed = at + 1, n_listed + n_children[node]
+    return n_listed
 
 
 @kernel
@@ -140,6 +163,7 @@ def _work(
         elif action == _PRUNE:
             state.share[place] = task["share"]
             state.samples[node] = _count(rows, items, start, end, state.counts[node])
+            state.entropy[node] = _entropy(state.counts[node])
             state.estimate[place] = _as_leaf(state.counts[node], confidence)
         elif state.leaf[node]:
             _count(rows, items, start, end, state.tally)
@@ -173,6 +197,17 @@ def _count(rows: _Rows, items: _Items, start: int, end: int, counts: Floats) -> 
         counts[int(rows.y[row])] += items.weight[item]
         samples += items.weight[item] / rows.weight[row]
     return samples
+
+
+@step
+def _entropy(counts: Floats) -> float:
+    total = entropy = 0.0
+    for count in counts:
+        total += count
+    for count in counts:
+        if count > 0:
+            entropy -= count / total * math.log2(count / total)
+    return entropy
 
 
 @step

@@ -13,6 +13,7 @@ from dtcore.grow.builder import grow
 from dtcore.grow.columns import prepare
 from dtcore.grow.expand import expand
 from dtcore.grow.rules import Rules
+from dtcore.model.nodes import layers
 from dtcore.options import Options
 from dtcore.table import read_training
 from tests.grow.naive import assert_is_cart
@@ -204,3 +205,31 @@ def test_a_large_harvest_asks_for_no_more_than_twice_its_size(monkeypatch):
     found = grow(columns, y, np.ones(6000), 50, Rules())
     assert_same(found, expected)
     assert found[1].counts.nbytes <= max(sizes) <= 2 * found[1].counts.nbytes
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_long_chain_of_splits_leaves_no_copies_of_the_gaps_waiting(sign, monkeypatch):
+    widths = set()
+
+    def widened(array, width):
+        widths.add(width)
+        return pages.widened(array, width)
+
+    monkeypatch.setattr(builder, "widened", widened)
+    x, y = sign * np.append(np.arange(300.0), [np.nan] * 100), np.arange(400) % 2
+    id3 = Rules(rules.ENTROPY, gaps=rules.FRACTIONS, min_leaf_weight=1)
+    nodes, _ = grow(prepare(x[None], [None], 1), y, np.ones(400), 2, id3)
+    assert len(layers(nodes)) > 100
+    assert max(widths) <= 4 * 400
+
+
+def test_shared_rows_give_the_same_tree_when_their_pages_come_and_go(monkeypatch):
+    table = table_of(3, 3000, gaps=0.3)
+    c45 = Rules(rules.ENTROPY, rules.LEVELS_IN_TABLE, rules.FRACTIONS, True, min_leaf_weight=2)
+    given = (table.y, table.weight, len(table.target.categories), c45)
+    usual = grow(columns_of(table), *given)
+    monkeypatch.setattr(pages, "_WORTH_OWN_PAGES", 1)
+    monkeypatch.setattr(builder, "_ROOM_TO_SHARE", 1)
+    monkeypatch.setattr(builder, "_CELLS_PER_CALL", 1000)
+    assert len(usual[0].share) > 20
+    assert_same(grow(columns_of(table), *given, reuse_columns=False), usual)
