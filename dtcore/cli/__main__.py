@@ -1,5 +1,20 @@
-"""`python -m dtcore.cli` is the `dtcore` command."""
+"""The `dtcore` process, which `python -m dtcore.cli` starts too."""
+
+import gc
 
 from dtcore.cli import main
 
-main(prog_name="dtcore")
+_OBJECTS_PER_COLLECTION = 100_000
+
+
+def run() -> None:
+    """Run one command. The collector would spend a fifth of a short one on the libraries."""
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        main(prog_name="dtcore")
+    finally:
+        gc.freeze()  # or leaving would search them once more
+
+
+if __name__ == "__main__":
+    run()

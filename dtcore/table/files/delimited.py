@@ -6,7 +6,6 @@ which also finds the line for every message.
 """
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -58,7 +57,7 @@ def open_delimited(plain: Plain, options: Options) -> TableFile:
     separator = max(samples, key=lambda each: _fit(each, samples[each]))
     sample = samples[separator]
     if not sample:
-        list(_records(io.StringIO(start), separator, 1))  # says so if the quotes are at fault
+        list(_records(_lines(start), separator, 1))  # says so if the quotes are at fault
         raise DataError(f"{plain.title} is empty. It needs a header row, and then the data.")
     if options.no_header:
         names, first_line = numbered_names(len(sample[0].cells)), sample[0].line
@@ -74,12 +73,21 @@ def open_delimited(plain: Plain, options: Options) -> TableFile:
 
 def _sample(start: str, separator: str) -> list[_Record]:
     """The first rows that are not blank, up to any that cannot be split."""
-    records = _records(io.StringIO(start), separator, 1)
+    records = _records(_lines(start), separator, 1)
     sample = []
     with suppress(DataError):
         for record in islice((r for r in records if "".join(r.cells).strip()), SAMPLE_ROWS):
             sample.append(record)
     return sample
+
+
+def _lines(text: str) -> Iterator[str]:
+    """One at a time, where StringIO would first copy the whole text at four bytes a character."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start) + 1 or len(text)
+        yield text[start:end]
+        start = end
 
 
 def _fit(separator: str, sample: list[_Record]) -> tuple[int, bool]:
@@ -147,7 +155,7 @@ def _split_quickly(block: str, shape: _Shape, line: int) -> tuple[Part, int] | N
 
 def _split_carefully(block: str, rest: Iterable[str], shape: _Shape, line: int) -> tuple[Part, int]:
     """The rows that start in the block, and the next line. The last row may run into the rest."""
-    lines = io.StringIO(block).readlines()
+    lines = list(_lines(block))
     end, rows, places = line + len(lines), [], []
     for record in _records(chain(lines, rest), shape.separator, line):
         cells = record.cells or [""]
