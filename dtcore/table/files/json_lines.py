@@ -20,8 +20,10 @@ from dtcore.table.files.values import as_series, type_of
 _CELLS_AT_ONCE = 200_000
 _RECORDS_AT_ONCE = 100
 _MOST_KEYS = 100_000
+_NOT_PARSED = (msgspec.DecodeError, ValueError, RecursionError)
 
-_Numbered = Iterator[tuple[int, Any]]
+_Runs = Iterator[tuple[Sequence[int], list[Any]]]
+"""Some records at a time, after the number by which the user finds each."""
 
 
 def open_json_lines(plain: Plain, options: Options) -> TableFile:
@@ -30,12 +32,12 @@ def open_json_lines(plain: Plain, options: Options) -> TableFile:
     with open_text(plain, encoding) as file:
         is_array = file.read(4096).lstrip().startswith("[")
     unit, read = ("record", _array) if is_array else ("line", _lines)
-    types = _types(read(plain, encoding), unit)
+    types = _types(read(plain, encoding, _RECORDS_AT_ONCE), unit)
     if not types:
         raise DataError(f"{plain.title} is empty. It needs one object on each line.")
 
     def parts() -> Iterator[Part]:
-        for places, records in _runs(read(plain, encoding), 1000 + _CELLS_AT_ONCE // len(types)):
+        for places, records in read(plain, encoding, 1000 + _CELLS_AT_ONCE // len(types)):
             try:
                 cells = pl.DataFrame(
                     as_series(name, _column(records, name), found) for name, found in types.items()
@@ -49,10 +51,10 @@ def open_json_lines(plain: Plain, options: Options) -> TableFile:
     return TableFile(list(types), parts(), unit, notes=notes)
 
 
-def _types(numbered: _Numbered, unit: str) -> dict[str, set[type]]:
+def _types(runs: _Runs, unit: str) -> dict[str, set[type]]:
     """The keys in the order in which they first come, each with the types of its values."""
     types: dict[str, set[type]] = defaultdict(set)
-    for places, records in _runs(numbered, _RECORDS_AT_ONCE):
+    for places, records in runs:
         if set(map(type, records)) != {dict}:
             place = next(
                 at for at, each in zip(places, records, strict=True) if type(each) is not dict
@@ -68,38 +70,37 @@ def _types(numbered: _Numbered, unit: str) -> dict[str, set[type]]:
     return types
 
 
-def _runs(numbered: _Numbered, size: int) -> Iterator[tuple[Sequence[int], Sequence[Any]]]:
-    """Not as lists of pairs, which the garbage collector would go through again and again."""
-    while True:
-        places, records = [], []
-        for place, record in islice(numbered, size):
-            places.append(place)
-            records.append(record)
-        if not places:
-            return
-        yield places, records
-
-
 def _column(records: Sequence[dict[str, Any]], name: str) -> list[Any]:
     return list(map(dict.get, records, repeat(name)))
 
 
-def _lines(plain: Plain, encoding: str) -> _Numbered:
+def _lines(plain: Plain, encoding: str, size: int) -> _Runs:
     with open_text(plain, encoding) as file:
-        for line, text in enumerate(file, 1):
-            if not text.isspace():
-                yield line, _parse(text, line)
+        line = 1
+        while texts := list(islice(file, size)):
+            places: Sequence[int] = range(line, line + len(texts))
+            try:
+                records = list(map(msgspec.json.decode, texts))
+            except _NOT_PARSED:
+                places = [at for at in places if not texts[at - line].isspace()]
+                records = [_parse(texts[at - line], at) for at in places]
+            line += len(texts)
+            if records:
+                yield places, records
 
 
-def _array(plain: Plain, encoding: str) -> _Numbered:
+def _array(plain: Plain, encoding: str, size: int) -> _Runs:
     with open_text(plain, encoding) as file:
-        return enumerate(_parse(file.read(), 1), 1)
+        records = _parse(file.read(), 1)
+    places = range(1, len(records) + 1)
+    for start in range(0, len(records), size):
+        yield places[start : start + size], records[start : start + size]
 
 
 def _parse(text: str, line: int) -> Any:
     try:
         return msgspec.json.decode(text)
-    except (msgspec.DecodeError, ValueError, RecursionError):
+    except _NOT_PARSED:
         text = text.rstrip()
     # The standard parser is slower, but takes the NaN that Python writes, and says where it fails.
     try:
