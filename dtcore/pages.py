@@ -34,12 +34,14 @@ def widened(array: NDArray[Any], width: int) -> NDArray[Any]:
 
 
 def release(array: NDArray[Any], start: int = 0) -> None:
-    """Give back the pages of each line from `start` on. What they held is lost."""
+    """Give back an array's pages, or those of each `widened` line from `start` on.
+
+    What they held is lost.
+    """
     pages = array.base
     if not isinstance(pages, mmap.mmap):
         return
-    _advise(pages, "NOHUGEPAGE", 0, len(pages))  # or Linux would fill the holes again
-    line = array.shape[-1] * array.itemsize
+    line = array.shape[-1] * array.itemsize if start else len(pages)
     for begins in range(0, array.nbytes, line):
         first = math.ceil((begins + start * array.itemsize) / mmap.PAGESIZE) * mmap.PAGESIZE
         if (end := (begins + line) // mmap.PAGESIZE * mmap.PAGESIZE) > first:

@@ -23,7 +23,7 @@ def test_a_widened_array_begins_with_the_same_lines(shape):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux empties the pages at once")
 @pytest.mark.parametrize("start", [0, 1, 1024, 54_321, 100_001])
 def test_releasing_empties_the_end_of_each_line_and_nothing_before_it(start):
-    array = paged((3, 100_001), np.uint32)
+    array = widened(np.empty((3, 1), np.uint32), 100_001)
     array[:] = 1
     release(array, start)
     assert array[:, :start].all()

@@ -85,19 +85,18 @@ def _search(table: Table, limits: Limits, seed: int, jobs: int) -> Grown:
         return Grown(*tree, {"teacher": "none; a forest did no better than chance"}, [])
     with progress.part(0.15):
         made_up, answers = make_up(taught, teacher, rng, jobs)
-    lesson, price = make_lesson(real, made_up, answers), _noise_price(real, teacher.noise)
+    about = f"a forest of {len(teacher.forest)} and {len(teacher.boosted)} boosted trees"
+    price, doubt = _noise_price(real, teacher.noise), teacher.doubt
+    del teacher, taught  # the lesson needs the room
+    lesson = make_lesson(real, made_up, answers)
     student = Student(lesson, real.n_rows, limits, price, jobs, _LEVEL_PRICE * price)
     with progress.part(0.1):
         greedy = student.grow(np.arange(lesson.n_rows), 0)
         student = replace(student, price=max(fmean(_settled_prices(student, *greedy)), price))
     with progress.part(0.3):
         plan = student.plan(greedy)
-    method = {
-        "teacher": f"a forest of {len(teacher.forest)} and {len(teacher.boosted)} boosted trees",
-        "made_up_rows": made_up.n_rows,
-        "leaf_price": student.price,
-    }
-    return Grown(*finish(table, real, plan, made_up, answers, teacher.doubt), method, [])
+    method = {"teacher": about, "made_up_rows": made_up.n_rows, "leaf_price": student.price}
+    return Grown(*finish(table, real, plan, made_up, answers, doubt), method, [])
 
 
 def _binned(table: Table, jobs: int) -> Sample:

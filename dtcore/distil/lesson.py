@@ -48,8 +48,8 @@ def make_up(
         1, _MADE_UP_WEIGHT * (1 + 2 * teacher.doubt) * n_real / n_made_up
     )
     made_up = replace(real, codes=codes, y=np.zeros(n_made_up), weight=weight)
-    blocks = np.array_split(made_up.values, -(-n_made_up // (4 * _BLOCK)), axis=1)
-    answers = spread(lambda block: teacher.answer(block.copy()), blocks, jobs, share=1)
+    blocks = np.array_split(np.arange(n_made_up), -(-n_made_up // (4 * _BLOCK)))
+    answers = spread(lambda rows: teacher.answer(made_up.take(rows).values), blocks, jobs, share=1)
     return made_up, np.concatenate(answers)
 
 

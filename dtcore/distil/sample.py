@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.distil.bins import Bins
-from dtcore.grow.columns import Columns, prepare
+from dtcore.grow.columns import Columns, from_codes
 from dtcore.model.nodes import Flags, Floats
 
 Rows = NDArray[np.intp]
@@ -44,11 +44,9 @@ class Sample:
     @cached_property
     def columns(self) -> Columns:
         """All of them counted, as learning a side for missing values needs."""
-        sizes = [
-            len(b.low) if is_ else None for b, is_ in zip(self.bins, self.nominal, strict=True)
-        ]
-        numeric = (len(b.low) for b, is_ in zip(self.bins, self.nominal, strict=True) if not is_)
-        return prepare(self.values, sizes, 1, max([1, *numeric]))
+        levels = [each.high for each in self.bins]
+        has_gaps = self.codes.max(axis=1) == list(map(len, levels))
+        return from_codes(self.codes, levels, self.nominal, has_gaps)
 
     def take(self, rows: Rows) -> "Sample":
         codes = self.codes.take(rows, axis=1)

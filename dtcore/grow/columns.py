@@ -64,10 +64,8 @@ def prepare(
             codes[n_counted] = np.fmin(column, n_levels) if gaps else column
         found.append(distinct[:n_levels] if n_levels >= 0 else None)
         n_counted += n_levels >= 0
-    counted = np.array([levels is not None for levels in found], np.bool_)
-    slot = np.where(counted, np.cumsum(counted), np.cumsum(~counted)) - 1
-    by_row = paged((n_rows, n_counted), np.uint16)
-    _transpose(codes, by_row)
+    nominal = [count is not None for count in n_categories]
+    columns = from_codes(codes[:n_counted], found, nominal, has_gaps)
     del codes
     order = paged((n_features - n_counted, n_rows), np.uint32)
 
@@ -75,25 +73,43 @@ def prepare(
         # NumPy's vectorised sort gives up on NaN, and infinity sorts to the same place.
         column = values[feature]
         ranking = np.argsort(np.fmin(column, np.inf) if has_gaps[feature] else column)
-        _flag_entries(column, ranking, order[slot[feature]])
+        _flag_entries(column, ranking, order[columns.slot[feature]])
 
-    spread(
-        sort, np.flatnonzero(~counted).tolist(), jobs if order.size >= _CELLS_WORTH_THREADS else 1
-    )
+    to_sort = np.flatnonzero(~columns.counted).tolist()
+    spread(sort, to_sort, jobs if order.size >= _CELLS_WORTH_THREADS else 1)
+    return columns._replace(values=values, order=order)
+
+
+def from_codes(
+    codes: NDArray[np.uint16],
+    levels: Sequence[Floats | None],
+    nominal: Sequence[bool],
+    has_gaps: Flags,
+) -> Columns:
+    """Counted columns without `values`, which only surrogates and absolute error would need.
+
+    Args:
+        codes: (n_counted, n_rows); a missing value has the code after the last level.
+        levels: For each feature its values, rising; or None if the caller will sort it.
+    """
+    counted = np.array([each is not None for each in levels], np.bool_)
+    slot = np.where(counted, np.cumsum(counted), np.cumsum(~counted)) - 1
+    by_row = paged(codes.shape[::-1], np.uint16)
+    _transpose(np.ascontiguousarray(codes), by_row)
     # One spare level for each feature stands for its missing values.
-    levels = [np.append(() if each is None else each, np.nan) for each in found]
-    sizes = np.array([len(each) for each in levels], np.int32)
+    spared = [np.append(() if each is None else each, np.nan) for each in levels]
+    sizes = np.array([len(each) for each in spared], np.int32)
     return Columns(
-        values=values,
-        nominal=np.array([count is not None for count in n_categories], np.bool_),
+        values=np.empty((0, len(by_row))),
+        nominal=np.array(nominal, np.bool_),
         counted=counted,
         has_gaps=has_gaps,
         slot=slot.astype(np.int32),
         n_levels=sizes - np.int32(1),
         level_start=np.cumsum([0, *sizes], dtype=np.int32),
-        level_value=np.concatenate([np.empty(0), *levels]),
+        level_value=np.concatenate([np.empty(0), *spared]),
         codes=by_row,
-        order=order,
+        order=np.empty((0, len(by_row)), np.uint32),
     )
 
 

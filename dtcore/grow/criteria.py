@@ -11,7 +11,7 @@ import numpy as np
 
 from dtcore.grow.rules import ENTROPY, EPSILON, GINI, Rules
 from dtcore.grow.state import Node, Rows, Targets, Work
-from dtcore.jit import inline, step
+from dtcore.jit import inline
 from dtcore.model.nodes import Floats, Stats
 
 NO_OFFER: Final = -np.inf
@@ -64,7 +64,7 @@ def midpoint(low: float, high: float) -> float:
     return middle if low <= middle < high else low
 
 
-@step
+@inline
 def describe_classes(
     criterion: int, y: Floats, rows: Rows, weight: Floats, work: Work, stats: Stats, at: int
 ) -> int:
@@ -99,7 +99,7 @@ def describe_classes(
     return width
 
 
-@step
+@inline
 def describe_numbers(
     y: Floats, rows: Rows, weight: Floats, work: Work, stats: Stats, at: int
 ) -> bool:

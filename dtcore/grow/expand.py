@@ -95,12 +95,12 @@ def expand(
         known = 0.0
         for branch in range(n_branches):
             known += work.branch_weight[branch]
-        for branch in work.ordering[:n_branches]:
-            child = stack[n_open]
-            child["start"] = start + work.branch_start[branch]
-            child["end"] = start + work.branch_end[branch]
+        for place in range(n_branches):
+            child, branch = stack[n_open], int(work.ordering[place])
+            child["start"] = start + work.branch_start[place]
+            child["end"] = start + work.branch_start[place + 1]
             child["depth"], child["parent"], child["branch"] = depth + 1, ~at, branch
-            child["seed"] = derive(seed, -2 - int(branch))
+            child["seed"] = derive(seed, -2 - branch)
             child["share"] = work.branch_weight[branch] / known
             n_open += 1
         budget -= end - start + 8

@@ -1,7 +1,7 @@
 """Sending a node's items to its children, keeping every sorted column in order.
 
-`work.branch_start` and `work.branch_end` then say where each child lies, from the node's start on,
-and `work.ordering` lists the children as they lie.
+`work.ordering` then lists the branches as their children lie in the pool, and `work.branch_start`
+says where each of those begins.
 """
 
 import numpy as np
@@ -13,18 +13,24 @@ from dtcore.model.nodes import Indices, Nodes
 from dtcore.model.walk import UNDECIDED, split_branch
 
 
-@step
+@inline
 def apply_split(columns: Columns, node: Node, work: Work, nodes: Nodes, split: int) -> int:
     """Set `work.side` by the node's own split. Returns the number of its branches."""
     feature, rows = nodes.feature[split], node.rows
     start, end = nodes.level_start[split], nodes.level_start[split + 1]
-    if start == end:
+    slot = columns.slot[feature]
+    if not columns.counted[feature]:
         values = columns.values[feature]
         for item in range(len(rows)):
             work.side[item] = split_branch(nodes, split, values[rows[item]])
         return 2
+    if start == end:
+        values = columns.level_value[columns.level_start[feature] :]
+        for item in range(len(rows)):
+            work.side[item] = split_branch(nodes, split, values[columns.codes[rows[item], slot]])
+        return 2
     # A table of branches spares each item the search of the listed levels.
-    n_branches, slot = 0, columns.slot[feature]
+    n_branches = 0
     work.group[columns.n_levels[feature]] = UNDECIDED
     for at in range(start, end):
         work.group[nodes.level[at]] = nodes.branch[at]
@@ -68,7 +74,7 @@ def weigh_branches(node: Node, work: Work, n_branches: int) -> int:
     return n_undecided
 
 
-@step
+@inline
 def halve(pool: Pool, node: Node, work: Work, unit: bool, keep_order: bool) -> None:
     """Divide the items between two children, in place."""
     rows, weight = node.rows, node.weight
@@ -84,8 +90,8 @@ def halve(pool: Pool, node: Node, work: Work, unit: bool, keep_order: bool) -> N
         rows[n_left + item] = work.spare[item]
     for item in range(0 if unit else n_right):
         weight[n_left + item] = work.score[item]
-    work.ordering[0], work.branch_start[0], work.branch_end[0] = 0, 0, n_left
-    work.ordering[1], work.branch_start[1], work.branch_end[1] = 1, n_left, len(rows)
+    work.ordering[0], work.ordering[1] = 0, 1
+    work.branch_start[0], work.branch_start[1], work.branch_start[2] = 0, n_left, len(rows)
     for slot in range(len(pool.order) if keep_order else 0):
         entries = pool.order[slot][node.start : node.start + len(rows)]
         _sift(entries, work.moved, entries, work.spare)
@@ -145,17 +151,19 @@ def share_out(pool: Pool, node: Node, work: Work, n_branches: int, keep_order: b
     for branch in range(n_branches):
         known += work.branch_weight[branch]
     used = work.ordering[: _lay_out(work, n_own[:n_branches], n_shared)]
-    end = int(node.start + work.branch_end[used[-1]])
+    end = int(node.start + starts[n_branches])
     if end > len(pool.rows):
         return end
 
     rows, weight = pool.rows[node.start :], pool.weight[node.start :]
+    for place, branch in enumerate(used):
+        work.cursor[branch] = starts[place]
     for item in range(n_items):
         work.spare[item], work.score[item] = rows[item], weight[item]
     for item in range(n_items):
         side = work.side[item]
         for branch in used if side < 0 else work.side[item : item + 1]:
-            at = starts[branch] + work.moved[item] + (n_own[branch] if side < 0 else 0)
+            at = work.cursor[branch] + work.moved[item] + (n_own[branch] if side < 0 else 0)
             share = work.branch_weight[branch] / known if side < 0 else 1.0
             rows[at], weight[at] = work.spare[item], work.score[item] * share
 
@@ -163,8 +171,8 @@ def share_out(pool: Pool, node: Node, work: Work, n_branches: int, keep_order: b
         entries = pool.order[slot][node.start :]
         for at in range(n_items):
             work.spare[at] = entries[at]
-        for branch in used:
-            work.cursor[branch], work.last_value[branch] = starts[branch], -1
+        for place, branch in enumerate(used):
+            work.cursor[branch], work.last_value[branch] = starts[place], -1
         n_values = 0
         for at in range(n_items):
             entry = int(work.spare[at])
@@ -183,7 +191,7 @@ def share_out(pool: Pool, node: Node, work: Work, n_branches: int, keep_order: b
 @inline
 def _lay_out(work: Work, n_own: Indices, n_shared: int) -> int:
     """Give each child its place, the largest first. Returns how many get items; they lead."""
-    n_used, n_empty, size = 0, 0, 0
+    n_used = n_empty = 0
     for branch in range(len(n_own)):
         if n_own[branch] == 0:
             n_empty += 1
@@ -193,8 +201,8 @@ def _lay_out(work: Work, n_own: Indices, n_shared: int) -> int:
         if n_own[branch] > n_own[work.ordering[0]]:
             work.ordering[0], work.ordering[n_used] = branch, work.ordering[0]
         n_used += 1
-    for branch in work.ordering[: len(n_own)]:
-        work.branch_start[branch] = size
-        size += n_own[branch] + n_shared if n_own[branch] else 0
-        work.branch_end[branch] = size
+    work.branch_start[0] = 0
+    for place in range(len(n_own)):
+        size = n_own[work.ordering[place]] + n_shared if place < n_used else 0
+        work.branch_start[place + 1] = work.branch_start[place] + size
     return n_used

@@ -12,7 +12,7 @@ from dtcore.grow.rules import EPSILON, SURROGATES, Rules
 from dtcore.grow.sorted_search import entries_of, search_sorted, split_off_gaps
 from dtcore.grow.state import Node, Offers, Pool, Targets, Work
 from dtcore.grow.tally import tally, tally_of
-from dtcore.jit import inline, step
+from dtcore.jit import inline
 from dtcore.model.nodes import Floats
 
 NO_FEATURE: Final = -1
@@ -20,7 +20,7 @@ _ROUNDING: Final = 1e-4
 """Gains that differ by this share of the margin differ by rounding alone."""
 
 
-@step
+@inline
 def choose_split(
     columns: Columns,
     rules: Rules,

@@ -89,7 +89,6 @@ class Work(NamedTuple):
     # For each branch:
     branch_weight: Floats
     branch_start: NDArray[np.int64]
-    branch_end: NDArray[np.int64]
     cursor: NDArray[np.int64]
     last_value: NDArray[np.int64]
     # For each feature:
@@ -141,7 +140,6 @@ def new_work(columns: Columns, targets: Targets, capacity: int) -> tuple[Work, O
         left=np.empty(stride),
         branch_weight=np.empty(n_levels),
         branch_start=np.empty(n_levels, np.int64),
-        branch_end=np.empty(n_levels, np.int64),
         cursor=np.empty(n_levels, np.int64),
         last_value=np.empty(n_levels, np.int64),
         draw=np.empty(n_features, np.int32),

@@ -15,7 +15,7 @@ from dtcore.grow.search import NO_FEATURE, first_best
 from dtcore.grow.sorted_search import entries_of, threshold_at
 from dtcore.grow.state import Node, Offers, Pool, Work
 from dtcore.grow.tally import next_batch, tally_of
-from dtcore.jit import inline, step
+from dtcore.jit import inline
 from dtcore.model.nodes import TIE, Nodes
 
 _LIGHTER, _IDLE, _IDLE_ROWS = range(3)
@@ -23,7 +23,7 @@ _MIN_SIDE = 2
 """The voting rows that a surrogate must send each way."""
 
 
-@step
+@inline
 def add_surrogates(
     columns: Columns, pool: Pool, node: Node, work: Work, offers: Offers, nodes: Nodes, at: int
 ) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from dtcore.grow.columns import Columns
 from dtcore.grow.sorting import sort_by
 from dtcore.grow.state import Node, Targets, Work
-from dtcore.jit import inline, step
+from dtcore.jit import inline
 from dtcore.model.nodes import Floats, Indices
 
 
@@ -45,7 +45,7 @@ def next_batch(columns: Columns, work: Work, features: Indices, at: int) -> tupl
     return size, at
 
 
-@step
+@inline
 def tally(columns: Columns, targets: Targets, node: Node, work: Work, features: Indices) -> None:
     """Tally those of the features that are counted."""
     if columns.codes.shape[1] == 0:
@@ -138,7 +138,7 @@ def _weigh_levels(unit: bool, width: int, levels: Tally) -> None:
         sums[0] = weight
 
 
-@step
+@inline
 def clear_tallies(columns: Columns, node: Node, work: Work) -> None:
     stride = node.width + 1
     for feature in range(len(work.n_present) if columns.codes.shape[1] else 0):

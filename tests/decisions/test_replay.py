@@ -151,7 +151,8 @@ def test_mistakes(store, log, tmp_path):
 
 
 def test_replay_needs_only_what_the_serving_image_has(store, log):
-    code = "import sys; sys.modules.update(numba=None, polars=None); import dtcore.cli.__main__"
+    code = "import sys; sys.modules.update(numba=None, polars=None)\n"
+    code += "from dtcore.cli.__main__ import run; run()"
     arguments = ["replay", log, "--store", store, "--id", "r1", "--against", "loans@2"]
     printed = subprocess.check_output([sys.executable, "-c", code, *arguments], text=True)
     assert "Reproduced 100 of 100" in printed
