@@ -3,12 +3,15 @@
 import gc
 
 from dtcore.cli import main
+from dtcore.heap import keep_one_heap
 
 _OBJECTS_PER_COLLECTION = 100_000
+_SPARE_BYTES = 32 * 2**20  # the most that glibc allows
 
 
 def run() -> None:
     """Run one command. The collector would spend a fifth of a short one on the libraries."""
+    keep_one_heap(_SPARE_BYTES)
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:
         main(prog_name="dtcore")

@@ -1,6 +1,5 @@
 """The `dtserve` command, which starts gunicorn."""
 
-import ctypes
 import gc
 import logging
 import resource
@@ -13,6 +12,7 @@ from gunicorn.app.base import BaseApplication
 
 from dtcore.cpus import available_cpus
 from dtcore.errors import DtcoreError
+from dtcore.heap import keep_one_heap
 from dtcore.store import Store
 from dtserve.app import create_app
 from dtserve.audit.files import LogFolder
@@ -23,8 +23,7 @@ from dtserve.server.worker import Worker
 from dtserve.settings import Settings, flags
 
 _KEEP_ALIVE_SECONDS = 75  # longer than the 60 s after which the usual proxies drop an idle line
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h
-_SPARE_BYTES = 4 * 2**20
+_SPARE_BYTES = 4 * 2**20  # room for a batch
 _FINISH_SECONDS = 30  # for the requests in flight, after draining
 _SILENT_WORKER_SECONDS = 120  # a new worker is silent until it has loaded every live version
 
@@ -74,7 +73,7 @@ def main(**given: Any) -> None:
     start_logging()
     logging.getLogger(__name__).info("Watching %s for models", store.location)
     _allow_many_connections()
-    _tune_heap()
+    keep_one_heap(_SPARE_BYTES)
     gc.freeze()  # the collector would write to, and so copy, the pages that workers share
     _Server(settings).run()
 
@@ -84,16 +83,3 @@ def _allow_many_connections() -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):  # macOS states a hard limit that it does not grant
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-
-
-def _tune_heap() -> None:
-    """One heap, with spare room for a batch.
-
-    glibc would give each thread a heap that stays as large as it ever was. It would also hand a
-    batch's buffers back to the system each time, only to fault them in again for the next.
-    """
-    with suppress(AttributeError):  # another C library
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_ARENA_MAX, 1)
-        mallopt(_M_MMAP_THRESHOLD, _SPARE_BYTES)
-        mallopt(_M_TRIM_THRESHOLD, 2 * _SPARE_BYTES)
