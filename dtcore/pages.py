@@ -34,14 +34,17 @@ def widened(array: NDArray[Any], width: int) -> NDArray[Any]:
 
 
 def release(array: NDArray[Any], start: int = 0) -> None:
-    """Give back an array's pages, or those of each `widened` line from `start` on.
+    """Give back the pages of each line from `start` on; what they held is lost.
 
-    What they held is lost.
+    An array without pages of its own, such as a small one, stays as it is.
     """
     pages = array.base
     if not isinstance(pages, mmap.mmap):
         return
-    line = array.shape[-1] * array.itemsize if start else len(pages)
+    if start == 0:  # in one piece, which breaks up no huge page
+        _advise(pages, "DONTNEED", 0, len(pages))
+        return
+    line = array.shape[-1] * array.itemsize
     for begins in range(0, array.nbytes, line):
         first = math.ceil((begins + start * array.itemsize) / mmap.PAGESIZE) * mmap.PAGESIZE
         if (end := (begins + line) // mmap.PAGESIZE * mmap.PAGESIZE) > first:
@@ -59,7 +62,10 @@ def _mapped(shape: tuple[int, ...], dtype: DTypeLike, n_huge: int) -> NDArray[An
         pages = mmap.mmap(-1, length, access=mmap.ACCESS_COPY)
     except OSError as error:
         raise MemoryError(f"Cannot allocate {length:,} bytes: {error.strerror}.") from None
-    _advise(pages, "HUGEPAGE" if n_huge else "NOHUGEPAGE", 0, n_huge * _HUGE_PAGE or length)
+    if n_huge:
+        _advise(pages, "HUGEPAGE", 0, n_huge * _HUGE_PAGE)
+    else:
+        _advise(pages, "NOHUGEPAGE", 0, length)
     return np.ndarray(shape, dtype, pages)
 
 

@@ -6,7 +6,7 @@ from dtcore.cli import main
 from dtcore.heap import keep_one_heap
 
 _OBJECTS_PER_COLLECTION = 100_000
-_SPARE_BYTES = 32 * 2**20  # the most that glibc allows
+_SPARE_BYTES = 32 * 2**20  # the highest that glibc's mmap threshold goes
 
 
 def run() -> None:
@@ -16,7 +16,7 @@ def run() -> None:
     try:
         main(prog_name="dtcore")
     finally:
-        gc.freeze()  # or leaving would search them once more
+        gc.freeze()  # skips the full collection at exit
 
 
 if __name__ == "__main__":

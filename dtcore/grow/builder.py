@@ -27,7 +27,7 @@ _CELLS_WORTH_THREADS = 50_000
 _NUMBERS_PER_SHOOT = 1 << 17
 _FEWEST_NODES_PER_SHOOT = 1000
 _ITEMS_WORTH_FREEING = 10_000
-_ROOM_TO_SHARE = 4
+_ROOM_TO_SHARE = 4  # times the rows; the copies seldom need more than 2
 
 _Space = tuple[Work, Offers, Medians | None, Shoot]
 
@@ -58,16 +58,20 @@ def grow(
     """
     rules = Rules._make(type(usual)(given) for usual, given in zip(Rules(), rules, strict=True))
     shares_rows = _shares_rows(columns, rules)
-    pool = _first_pool(columns, y, weight, rules.criterion == ABSOLUTE_ERROR, reuse_columns)
+    pool = _first_pool(columns, y, weight, rules.criterion == ABSOLUTE_ERROR)
     unit = not shares_rows and bool((pool.weight == 1).all())
     n_items, n_features = len(pool.rows), len(columns.nominal)
     total_weight = float(pool.weight.sum())
+    # Growing moves the order, and the weights unless they are all 1.
     if shares_rows:
         pool = Pool._make(widened(array, _ROOM_TO_SHARE * n_items) for array in pool)
-    elif not unit and pool.weight is weight:  # growing moves the weights, unless they are all 1
+    if not unit and pool.weight is weight:
         pool = pool._replace(weight=weight.copy())
+    if reuse_columns and pool.order is columns.order:
+        pool = pool._replace(order=columns.order.copy())
     if not reuse_columns and pool.order is not columns.order:
         release(columns.order)
+    # Shared rows weigh fractions, which no table holds.
     whole = np.arange(n_items + 1.0 if rules.criterion == ENTROPY and not shares_rows else 0.0)
     targets = Targets(
         y=np.ascontiguousarray(y, np.float64).reshape(len(y), -1),
@@ -89,7 +93,7 @@ def grow(
     root = np.array([(0, n_items, 0, 0, 0, seed % 2**32, 1.0)], TASK)
     growth.run(root, 1 if alone else jobs)
     del growth
-    if not reuse_columns:
+    if not reuse_columns:  # the caller still holds it, and joining needs the room
         release(columns.order)
     return harvest.join()
 
@@ -98,14 +102,13 @@ def _shares_rows(columns: Columns, rules: Rules) -> bool:
     return rules.gaps == FRACTIONS and bool(columns.has_gaps.any())
 
 
-def _first_pool(
-    columns: Columns, y: Floats, weight: Floats, by_target: bool, reuse_columns: bool
-) -> Pool:
+def _first_pool(columns: Columns, y: Floats, weight: Floats, by_target: bool) -> Pool:
+    """The rows that have weight. If that is all, the order and the weights are not copied."""
     rows = np.flatnonzero(weight > 0).astype(np.uint32)
     if by_target:
         rows = rows[np.argsort(y.ravel()[rows], kind="stable")]
     elif len(rows) == len(weight):
-        return Pool(rows, weight, columns.order.copy() if reuse_columns else columns.order)
+        return Pool(rows, weight, columns.order)
     order = np.empty((len(columns.order), len(rows) + 1), np.uint32)
     if len(order):
         moved = np.ones(len(weight), np.uint32)
@@ -133,7 +136,7 @@ class _Growth:
             while len(root):
                 root = self._advance(root, most + 1)
                 if len(root) and _shares_rows(self._columns, self._rules):
-                    for array in self._pool:
+                    for array in self._pool:  # nothing past the last open node is in use
                         release(array, int(root["end"][-1]))
         else:
             least = _FEWEST_CELLS_PER_CALL // n_features

@@ -86,7 +86,7 @@ def from_codes(
     nominal: Sequence[bool],
     has_gaps: Flags,
 ) -> Columns:
-    """Counted columns without `values`, which only surrogates and absolute error would need.
+    """Columns without `values` or `order`. Sorted columns, surrogates and medians need those.
 
     Args:
         codes: (n_counted, n_rows); a missing value has the code after the last level.
@@ -97,8 +97,8 @@ def from_codes(
     by_row = paged(codes.shape[::-1], np.uint16)
     _transpose(np.ascontiguousarray(codes), by_row)
     # One spare level for each feature stands for its missing values.
-    spared = [np.append(() if each is None else each, np.nan) for each in levels]
-    sizes = np.array([len(each) for each in spared], np.int32)
+    with_gap_level = [np.append(() if each is None else each, np.nan) for each in levels]
+    sizes = np.array([len(each) for each in with_gap_level], np.int32)
     return Columns(
         values=np.empty((0, len(by_row))),
         nominal=np.array(nominal, np.bool_),
@@ -107,7 +107,7 @@ def from_codes(
         slot=slot.astype(np.int32),
         n_levels=sizes - np.int32(1),
         level_start=np.cumsum([0, *sizes], dtype=np.int32),
-        level_value=np.concatenate([np.empty(0), *spared]),
+        level_value=np.concatenate([np.empty(0), *with_gap_level]),
         codes=by_row,
         order=np.empty((0, len(by_row)), np.uint32),
     )

@@ -95,10 +95,10 @@ def expand(
         known = 0.0
         for branch in range(n_branches):
             known += work.branch_weight[branch]
-        for place in range(n_branches):
-            child, branch = stack[n_open], int(work.ordering[place])
-            child["start"] = start + work.branch_start[place]
-            child["end"] = start + work.branch_start[place + 1]
+        for nth in range(n_branches):
+            child, branch = stack[n_open], int(work.ordering[nth])
+            child["start"] = start + work.branch_start[nth]
+            child["end"] = start + work.branch_start[nth + 1]
             child["depth"], child["parent"], child["branch"] = depth + 1, ~at, branch
             child["seed"] = derive(seed, -2 - branch)
             child["share"] = work.branch_weight[branch] / known

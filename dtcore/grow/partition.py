@@ -156,8 +156,8 @@ def share_out(pool: Pool, node: Node, work: Work, n_branches: int, keep_order: b
         return end
 
     rows, weight = pool.rows[node.start :], pool.weight[node.start :]
-    for place, branch in enumerate(used):
-        work.cursor[branch] = starts[place]
+    for nth, branch in enumerate(used):
+        work.cursor[branch] = starts[nth]
     for item in range(n_items):
         work.spare[item], work.score[item] = rows[item], weight[item]
     for item in range(n_items):
@@ -171,8 +171,8 @@ def share_out(pool: Pool, node: Node, work: Work, n_branches: int, keep_order: b
         entries = pool.order[slot][node.start :]
         for at in range(n_items):
             work.spare[at] = entries[at]
-        for place, branch in enumerate(used):
-            work.cursor[branch], work.last_value[branch] = starts[place], -1
+        for nth, branch in enumerate(used):
+            work.cursor[branch], work.last_value[branch] = starts[nth], -1
         n_values = 0
         for at in range(n_items):
             entry = int(work.spare[at])
@@ -190,7 +190,7 @@ def share_out(pool: Pool, node: Node, work: Work, n_branches: int, keep_order: b
 
 @inline
 def _lay_out(work: Work, n_own: Indices, n_shared: int) -> int:
-    """Give each child its place, the largest first. Returns how many get items; they lead."""
+    """Put the largest child first and the empty ones last. Returns how many are not empty."""
     n_used = n_empty = 0
     for branch in range(len(n_own)):
         if n_own[branch] == 0:
@@ -202,7 +202,7 @@ def _lay_out(work: Work, n_own: Indices, n_shared: int) -> int:
             work.ordering[0], work.ordering[n_used] = branch, work.ordering[0]
         n_used += 1
     work.branch_start[0] = 0
-    for place in range(len(n_own)):
-        size = n_own[work.ordering[place]] + n_shared if place < n_used else 0
-        work.branch_start[place + 1] = work.branch_start[place] + size
+    for nth in range(len(n_own)):
+        size = n_own[work.ordering[nth]] + n_shared if nth < n_used else 0
+        work.branch_start[nth + 1] = work.branch_start[nth] + size
     return n_used

@@ -220,6 +220,7 @@ def _score_classes(
     Each side is summed from its own end, so that a light side is not the difference of two
     heavy ones.
     """
+    # Keeping each class's latest term saves a logarithm for each item.
     counts, own_terms = work.left[: node.width], work.known[: node.width]
     table, n_entries = targets.x_log_x, len(entries)
     for forward in (False, True):

@@ -77,7 +77,7 @@ class Work(NamedTuple):
     present: Indices  # only the first `n_present` of each column, and never zeroed
     # For each level of the column in hand:
     key: Floats
-    ordering: Indices
+    ordering: Indices  # and, once the node is divided, its branches as they lie in the pool
     group: Indices
     # `sums` over the node, over its known values and over one side:
     whole: Floats
@@ -88,7 +88,7 @@ class Work(NamedTuple):
     bases: Rows
     # For each branch:
     branch_weight: Floats
-    branch_start: NDArray[np.int64]
+    branch_start: NDArray[np.int64]  # in the order of `ordering`
     cursor: NDArray[np.int64]
     last_value: NDArray[np.int64]
     # For each feature:

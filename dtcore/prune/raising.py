@@ -74,13 +74,14 @@ class _State(NamedTuple):
 def prune(
     nodes: Nodes, stats: Stats, values: Floats, y: Floats, weight: Floats, confidence: Confidence
 ) -> tuple[Nodes, Stats]:
-    """The pruned tree. The rows must be those that it was grown on. That tree is used up."""
+    """Prune a tree on the rows that it was grown on, overwriting its shares and statistics."""
     state = _settled(nodes, stats, _Rows(values, y, weight), confidence)
     n_children = np.where(state.leaf, 0, np.diff(nodes.child_start))
     places = np.empty_like(state.node)
     places = places[: _list_places(nodes.child_start, state.node, n_children, places)]
     order = state.node[places]
     share = nodes.share[places]
+    # The probabilities follow from the counts, so they need no copy.
     stats = stats._replace(samples=state.samples, value=np.empty((len(n_children), 0)))
     del state
     fields = nodes._asdict() | stats._asdict()

@@ -23,7 +23,7 @@ _MOST_KEYS = 100_000
 _NOT_PARSED = (msgspec.DecodeError, ValueError, RecursionError)
 
 _Runs = Iterator[tuple[Sequence[int], list[Any]]]
-"""Some records at a time, after the number by which the user finds each."""
+"""Runs of records, each as (line or record numbers, records)."""
 
 
 def open_json_lines(plain: Plain, options: Options) -> TableFile:
@@ -81,7 +81,7 @@ def _lines(plain: Plain, encoding: str, size: int) -> _Runs:
             places: Sequence[int] = range(line, line + len(texts))
             try:
                 records = list(map(msgspec.json.decode, texts))
-            except _NOT_PARSED:
+            except _NOT_PARSED:  # a fault, or just a blank line or a NaN
                 places = [at for at in places if not texts[at - line].isspace()]
                 records = [_parse(texts[at - line], at) for at in places]
             line += len(texts)
