@@ -12,11 +12,12 @@ from dtcore.errors import DataError, quote
 from dtcore.model.features import MISSING, Feature, Label
 from dtcore.table.columns import NO_LABEL, Column, Dates, Labels, Mark, Numbers, Order, Positions
 from dtcore.table.dates import count_dates, looks_like_date, read_dates
-from dtcore.table.numerals import MARKS, read_numbers, read_plain, shown_mark
+from dtcore.table.numerals import ACCOUNTANTS_ZERO, MARKS, read_numbers, read_plain, shown_mark
 from dtcore.table.texts import codes_among, trimmed
 
 _GLANCE = 100
-_MAY_BE_NUMBER = re.compile(r"[\WeE]*\d[\W\deE]*")  # a digit, and no letter but an exponent's
+# A digit, and no letter but an exponent's.
+_MAY_BE_NUMBER = re.compile(rf"[\WeE]*\d[\W\deE]*|{ACCOUNTANTS_ZERO}")
 
 
 class Style(NamedTuple):

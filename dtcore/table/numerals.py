@@ -14,6 +14,8 @@ _GROUPED = {
     ".": rf"[1-9]\d{{0,2}}((,|{_GAP})\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}",  # the second is Indian
     ",": rf"[1-9]\d{{0,2}}((\.|{_GAP})\d{{3}})+",
 }
+ACCOUNTANTS_ZERO = r"[$£€¥₹]\s*-|-\s*[$£€¥₹]"
+"""How a spreadsheet's accounting format writes 0."""
 _MAY_GROUP = re.compile(r",|\.\d{3}(?!\d)")
 
 
@@ -52,6 +54,8 @@ def _undress(cells: pl.Series, mark: Mark) -> np.ndarray:
         pl.col("cell")
         .str.strip_chars("'\"")
         .str.replace_many(list("−０１２３４５６７８９．"), list("-0123456789."))
+        .str.replace(rf"^(?:{ACCOUNTANTS_ZERO})$", "0")
+        .str.replace(r"^(\p{Sc})\s*\((.+)\)$", "(${1}${2})")
         .str.replace(r"^\((\p{Sc}.+|.+\p{Sc}|.+[.,].+)\)$", "-${1}")  # an accountant's minus
         .str.replace(r"^([+-]?)\p{Sc}\s*", "${1}")
         .str.replace(r"\s*\p{Sc}$", "")
