@@ -56,7 +56,7 @@ def fit(table: Table, options: Options) -> Tree:
         provenance = replace(
             provenance,
             scores=scoring.scores(_losses(tree, test_rows), test_rows.y, test_rows.weight),
-            scoring={"method": "test", "rows": test_rows.n_rows},
+            scoring={"method": _use_of(test_rows, table, pruning_rows), "rows": test_rows.n_rows},
         )
     elif n_folds > 1:
         with progress.part(1 - own_share):
@@ -78,6 +78,18 @@ def _read_beside(table: Table, options: Options, name: str) -> Table | None:
     except DataError as error:
         raise DataError(f"{flag(name)}: {error}") from None
     return rows
+
+
+def _use_of(test_rows: Table, table: Table, pruning_rows: Table | None) -> str:
+    """What the test rows really are. Those that shaped the tree flatter it."""
+    for use, rows in (("training", table), ("pruning", pruning_rows)):
+        if (
+            rows is not None
+            and np.array_equal(rows.y, test_rows.y)
+            and np.array_equal(rows.values, test_rows.values, equal_nan=True)
+        ):
+            return use
+    return "test"
 
 
 def _check_magnitudes(table: Table) -> None:

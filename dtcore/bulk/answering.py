@@ -8,7 +8,8 @@ import numpy as np
 
 from dtcore.errors import OptionError, quote
 from dtcore.model.answers import UNSEEN
-from dtcore.model.nodes import Flags
+from dtcore.model.features import Feature, Kind
+from dtcore.model.nodes import Flags, Floats
 from dtcore.model.tree import Tree
 from dtcore.route import Answers
 from dtcore.route.batches import BatchWalker
@@ -31,6 +32,8 @@ class Run:
         unseen: "missing" or "reject": what becomes of a category that training never saw.
         n_unseen: The rows with any such category.
         unseen_by_feature: The same for each feature.
+        out_of_range: The numeric features that the tree reads, and in which most of the first
+            batch's values lie outside those of training, as they do in another unit.
     """
 
     tree: Tree
@@ -38,6 +41,7 @@ class Run:
     n_rows: int = 0
     n_unseen: int = 0
     unseen_by_feature: Counter[str] = field(default_factory=Counter)
+    out_of_range: list[Feature] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if self.unseen not in UNSEEN:
@@ -47,6 +51,12 @@ class Run:
 
     def answer(self, rows: Rows) -> Answered:
         """Rows may have further columns after the tree's features, such as the target."""
+        if not self.n_rows:
+            read = np.flatnonzero(np.bincount(self.tree.nodes.feature)).tolist()
+            features = self.tree.features
+            self.out_of_range = [
+                features[at] for at in read if _mostly_outside(features[at], rows.columns[at])
+            ]
         has_unseen = np.zeros(rows.n_rows, bool)
         for feature in self.tree.features:
             if found := rows.unseen.get(feature.name):
@@ -64,3 +74,10 @@ class Run:
             "unseen": dict(self.unseen_by_feature),
             "unanswered_rows": self.n_unseen * self.rejects,
         }
+
+
+def _mostly_outside(feature: Feature, values: Floats) -> bool:
+    if feature.kind is not Kind.NUMERIC or feature.low is None or feature.high is None:
+        return False
+    n_outside = np.count_nonzero((values < feature.low) | (values > feature.high))
+    return bool(n_outside and n_outside > np.count_nonzero(~np.isnan(values)) / 2)

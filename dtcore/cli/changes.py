@@ -18,6 +18,9 @@ def changes_text(report: Mapping[str, Any]) -> str:
         f"The answer changes for {n_changed:,} of {counted(n_rows, 'row')} "
         f"({_percent(report['changed_share'])})."
     )
+    for move in report["moves"] if len(report["groups"]) > 1 else ():
+        labels = f"{label_text(move['before'])} -> {label_text(move['after'])}"
+        summary += f"\n  {printable(labels)}: {move['rows']:,}"
     if shift := report["shift"]:
         summary += (
             f"\nAnswers move by {number(shift['mean_absolute'])} on average and by "

@@ -1,13 +1,15 @@
 """What every command shares: two options, and printing. Results go to stdout, notes to stderr."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 from unicodedata import combining, east_asian_width
 
 import click
 import orjson
 
+from dtcore.errors import WriteError
 from dtcore.export.printable import printable
 
 DEFAULT_STORE = "models"
@@ -34,11 +36,24 @@ class Mistake(click.ClickException):
         return _harmless(self.message)
 
 
+@contextmanager
+def writing_stdout() -> Iterator[None]:
+    """Make a failure to write, as on a full disk, an error of ours."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:  # Click ends quietly, as `| head` expects
+        raise
+    except OSError as error:
+        raise WriteError(f"Cannot write to stdout: {error.strerror}.") from error
+
+
 def say(text: str = "") -> None:
     """Print a result. Control codes other than line breaks are escaped."""
     # A terminal or pipe that cannot encode a name gets escapes, not a crash.
     encoding = sys.stdout.encoding or "utf-8"
-    click.echo(_harmless(text).encode(encoding, "backslashreplace").decode(encoding))
+    with writing_stdout():
+        click.echo(_harmless(text).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def note(text: str) -> None:
@@ -48,7 +63,8 @@ def note(text: str) -> None:
 
 def say_json(result: Mapping[str, Any]) -> None:
     """Print one JSON object, in UTF-8 whatever the locale."""
-    click.echo(orjson.dumps(result, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY))
+    with writing_stdout():
+        click.echo(orjson.dumps(result, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY))
 
 
 def aligned(rows: Sequence[Sequence[object]], indent: str = "") -> str:

@@ -8,7 +8,7 @@ from dtcore.cli.changes import changes_text
 from dtcore.cli.common import aligned, json_option, note, say, say_json, store_option
 from dtcore.cli.evaluate import SCORES, figure
 from dtcore.cli.flags import option_flags, options_from
-from dtcore.cli.predict import note_unseen
+from dtcore.cli.predict import note_surprises
 from dtcore.errors import quote
 from dtcore.store import Store, resolve
 
@@ -47,7 +47,7 @@ def compare(before: str, after: str, data: str, store: str, as_json: bool, **giv
         ("before", "after"), models, titles, (old, new), strict=True
     ):
         report[key] = {"model": model.name, "version": model.version} | report[key]
-        note_unseen(side.run, f"{title}: ")
+        note_surprises(side.run, f"{title}: ")
         if report[key]["scores"] is None:
             note(f"{title}: no scores, as no row has its target {quote(model.tree.target.name)}.")
     if as_json:

@@ -98,7 +98,7 @@ def idle_columns(tree: Tree) -> list[str]:
 
 def scores(tree: Tree) -> str:
     """The scores beside what guessing would get, and how they were measured."""
-    found, how = tree.provenance.scores, tree.provenance.scoring
+    found = tree.provenance.scores
     if not found:
         return "Not scored."
     guess = "the commonest class" if tree.classes else "the mean"
@@ -108,8 +108,15 @@ def scores(tree: Tree) -> str:
         if not name.startswith("baseline_")
         for b in [found.get(f"baseline_{name}")]
     ]
-    source = f"{how['folds']}-fold cross-validation" if "folds" in how else "the test rows"
-    return f"Scores from {source}:\n{aligned(rows, '  ')}"
+    return f"Scores from {score_source(tree.provenance.scoring)}:\n{aligned(rows, '  ')}"
+
+
+def score_source(scoring: dict[str, Any]) -> str:
+    if "folds" in scoring:
+        return f"{scoring['folds']}-fold cross-validation"
+    if (use := scoring.get("method")) in ("training", "pruning"):
+        return f"the {use} rows, which flatter the tree"
+    return "the test rows"
 
 
 def _surrogate_only(tree: Tree) -> list[str]:

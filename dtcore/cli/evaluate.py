@@ -6,7 +6,7 @@ import click
 
 from dtcore.cli.common import aligned, json_option, note, say, say_json, store_option
 from dtcore.cli.flags import option_flags, options_from
-from dtcore.cli.predict import note_unseen, unseen_option
+from dtcore.cli.predict import note_surprises, unseen_option
 from dtcore.errors import counted, quote
 from dtcore.export.wording import number
 from dtcore.model.features import label_text
@@ -43,7 +43,7 @@ def evaluate(
     batches = read_batches(data, evaluation.columns_to_read(found.tree, weight), options, note)
     report = evaluation.evaluate(run, (batch.rows for batch in batches), weight)
 
-    note_unseen(run)
+    note_surprises(run)
     if n_rows := report["rows_without_target"]:
         note(f"Left out {counted(n_rows, 'row')} without a target.")
     if unknown := report.get("unknown_classes"):

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from dtcore.cli.common import Mistake, note, store_option
+from dtcore.cli.common import Mistake, note, store_option, writing_stdout
 from dtcore.export import formats
 from dtcore.export.sql import DIALECTS
 from dtcore.store import Store, resolve
@@ -44,7 +44,8 @@ def export(
     tree = resolve(Store(store), model).tree
     content = formats.as_bytes(formats.exported(tree, format, dialect, max_depth), format)
     if output is None:
-        click.echo(content, nl=False)
+        with writing_stdout():
+            click.echo(content, nl=False)
     else:
         formats.write(content, output)
         note(f"Wrote {output}.")

@@ -2,16 +2,16 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from dtcore.cli.common import json_option, note, say, say_json, store_option
+from dtcore.cli.common import json_option, note, say, say_json, store_option, writing_stdout
 from dtcore.cli.flags import option_flags, options_from
-from dtcore.errors import OptionError, WriteError, counted, quote
+from dtcore.errors import OptionError, counted, quote
 from dtcore.files import replacing
 from dtcore.store import Store, resolve
 
@@ -74,8 +74,8 @@ def predict(
             yield Part(cells.rename(renamed) if renamed else cells, added, lines)
 
     if output is None:
-        with _stdout() as stream:
-            write_csv(parts(), stream)
+        with writing_stdout():
+            write_csv(parts(), _Terminal() if sys.stdout.isatty() else sys.stdout.buffer)
     else:
         write = writer_for(output)
         with replacing(output) as stream:
@@ -83,15 +83,20 @@ def predict(
 
     for old, new in renamed.items():
         note(f"The input's column {quote(old)} comes out as {quote(new)}.")
-    note_unseen(run)
+    note_surprises(run)
     note(f"Wrote {counted(run.n_rows, 'row')}" + (f" to {output}." if output else "."))
     if output and as_json:
         place = {"model": found.name, "version": found.version, "output": str(output.absolute())}
         say_json(place | {"rows": run.n_rows} | run.counts())
 
 
-def note_unseen(run: "Run", whose: str = "") -> None:
-    """Say how many rows had a category that training never saw, and what became of them."""
+def note_surprises(run: "Run", whose: str = "") -> None:
+    """Say what the rows held that training never saw, and what became of them."""
+    for feature in run.out_of_range:
+        note(
+            f"{whose}Warning: most values of {quote(feature.name)} lie outside "
+            f"{feature.low:g} to {feature.high:g}, the range in training. Check their unit."
+        )
     if run.n_unseen:
         where = ", ".join(f"{n:,} in {quote(f)}" for f, n in run.unseen_by_feature.most_common())
         fate = "Such rows have no answer" if run.rejects else "It was read as missing"
@@ -104,17 +109,6 @@ def _check_output(output: Path | None, data: str, as_json: bool) -> None:
     with suppress(OSError):  # one of them does not exist
         if output and output.samefile(data):
             raise OptionError(f"--output would replace the input, {data}. Name another file.")
-
-
-@contextmanager
-def _stdout() -> Iterator[BinaryIO]:
-    try:
-        yield _Terminal() if sys.stdout.isatty() else sys.stdout.buffer
-        sys.stdout.flush()
-    except BrokenPipeError:  # Click ends quietly, as `| head` expects
-        raise
-    except OSError as error:
-        raise WriteError(f"Cannot write to stdout: {error.strerror}.") from error
 
 
 class _Terminal(BytesIO):

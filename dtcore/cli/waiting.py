@@ -46,7 +46,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, event: event.Event) -> None:
         if not self._said:
             self._said = True
-            note("Compiling the trainer for this machine. Later runs start at once.")
+            note("Compiling the steps that this run needs. They are kept for later runs.")
 
     def on_end(self, event: event.Event) -> None:
         pass

@@ -1,7 +1,7 @@
 """The rows that two trees answer differently, grouped by the rule that each tree applied."""
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -90,9 +90,23 @@ class Changes:
             "changed": int(n_changed),
             "changed_share": n_changed / self._n_rows if self._n_rows else None,
             "shift": shift,
+            "moves": self._moves(),
             "groups": list(map(self._group, largest)),
             "omitted_groups": len(self._groups) - len(largest),
         }
+
+    def _moves(self) -> list[dict[str, Any]]:
+        """The commonest changes from one class to another."""
+        if self._as_numbers:
+            return []
+        counts = Counter[tuple[int, ...]]()
+        for key in sorted(self._groups):
+            counts[key[2:]] += int(self._groups[key][0])
+        before, after = self._trees
+        return [
+            {"before": before.classes[old], "after": after.classes[new], "rows": n_rows}
+            for (old, new), n_rows in counts.most_common(MOST_GROUPS)
+        ]
 
     def _group(self, key: tuple[int, ...]) -> dict[str, Any]:
         n_rows, *totals = self._groups[key].tolist()

@@ -21,7 +21,7 @@ def differences(old: Tree, new: Tree) -> list[str]:
 
 
 def harmless_differences(old: Tree, new: Tree) -> list[str]:
-    """A sentence for each change in the features that breaks no caller who names them."""
+    """A sentence for each change that breaks no caller who names the features."""
     found = []
     for feature, later in _paired(old, new):
         subject = f"Feature {quote(feature.name)}"
@@ -34,14 +34,21 @@ def harmless_differences(old: Tree, new: Tree) -> list[str]:
 
 def cautions(old: Tree, new: Tree) -> list[str]:
     """What would give some callers other answers without an error, yet stops no promotion."""
+    found = []
     kept = [earlier.name for _, earlier in _paired(new, old) if earlier]
-    if kept == [feature.name for feature, later in _paired(old, new) if later]:
-        return []
-    return [
-        f"The features come in another order: {_listed([f.name for f in new.features])}. Once this "
-        "version is live, /v2 reads a [rows, features] tensor in that order, so callers who send "
-        "one must follow it, or send a named tensor for each feature."
-    ]
+    if kept != [feature.name for feature, later in _paired(old, new) if later]:
+        found.append(
+            f"The features come in another order: {_listed([f.name for f in new.features])}. Once "
+            "this version is live, /v2 reads a [rows, features] tensor in that order, so callers "
+            "who send one must follow it, or send a named tensor for each feature."
+        )
+    weights = [tree.provenance.options.get("class_weight") for tree in (old, new)]
+    if weights[0] != weights[1]:
+        found.append(
+            "The class weights differ, which shifts every probability. Callers who hold one "
+            "against a threshold must choose that again."
+        )
+    return found
 
 
 def _paired(ours: Tree, theirs: Tree) -> list[tuple[Feature, Feature | None]]:

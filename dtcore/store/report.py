@@ -56,4 +56,5 @@ def _details(store: StoreReader, state: State, number: int, live: int | None) ->
         "rows": tree.provenance.rows,
         "leaves": tree.n_leaves,
         "scores": tree.provenance.scores,
+        "scoring": tree.provenance.scoring,
     }

@@ -61,7 +61,7 @@ def _ordered_kind(column: "TextColumn", notes: list[str]) -> Kind | None:
         most, found = ("numbers", numbers) if n_numbers > n_others else ("dates", column.dates())
         notes.append(
             f"Column {quote(column.name)} is read as text though most of it is {most}: "
-            f"{column.holds(int(found.strays[0]))}."
+            f"{column.holds(int(found.strays[0]))}. If that means no value, give it to --missing."
         )
     return None
 

@@ -202,3 +202,14 @@ def test_a_short_row_is_refused_though_the_last_has_a_separator_too_many(run):
     result = run(text="income,age,housing\n1,30,own\n2,30\n3,30,own,")
     assert result.exit_code == 2
     assert "line 3 has 2" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate"])
+def test_a_column_in_another_unit_is_pointed_out(run, command):
+    def notes(*incomes):
+        rows = "".join(f"{income},30,own,no\n" for income in incomes)
+        return run(text=f"income,age,housing,default\n{rows}", command=command).stderr
+
+    assert "most values of 'income' lie outside 0 to 100000" in notes(3e6, 5e6, 900, "", "")
+    assert "outside" not in notes(3e6, 100_000, 0)
+    assert "outside" not in notes("")

@@ -99,3 +99,26 @@ def test_public_tables_train_and_are_served_as_predicted(run, tmp_path, shared, 
         for step in answer["path"]:
             assert step["value"] == row[step["feature"]]
             assert step["via"] != "value" or holds(step)
+
+
+def test_scores_say_where_they_come_from(run, tmp_path):
+    table, (some, rest) = pd.read_csv(PENGUINS), (tmp_path / "some.csv", tmp_path / "rest.csv")
+    table[::2].to_csv(some, index=False)
+    table[1::2].to_csv(rest, index=False)
+    train = ["train", some, "--target", "species", "--algorithm", "cart", "--prune", "rep"]
+    sources = {
+        "3-fold cross-validation": ["--folds", 3],
+        "the test rows": ["--test", rest],
+        "the training rows, which flatter the tree": ["--test", some],
+        "the pruning rows, which flatter the tree": ["--test", rest, "--prune-data", rest],
+    }
+    for version, (source, flags) in enumerate(sources.items(), 1):
+        assert f"Scores from {source}:" in run(*train, *flags).stdout
+        assert run("versions", "some").stdout.splitlines()[version].endswith(f"(from {source})")
+
+
+def test_a_word_among_many_numbers_is_shown_the_way_out(run, tmp_path):
+    data = tmp_path / "ages.csv"
+    data.write_text("age,y\n" + "".join(f"{n % 9 or 'unknown'},{n % 2}\n" for n in range(40)))
+    notes = run("train", data, "--target", "y", "--folds", "0").stderr
+    assert "line 2 holds 'unknown'. If that means no value, give it to --missing." in notes

@@ -61,4 +61,4 @@ def test_class_weights_and_test_rows_are_owned_up_to(tmp_path):
     shown = CliRunner().invoke(main, ["show", "penguins", *store]).stdout
     assert "probabilities are class-weighted" in shown
     assert "--class-weight Adelie=2,Gentoo=0.5" in shown
-    assert "Scores from the test rows" in shown
+    assert "Scores from the training rows" in shown

@@ -64,6 +64,14 @@ def test_changes_agree_with_plain_counting(seed):
     assert [group["rows"] for group in report["groups"]] == [n for _, n in counts.most_common(10)]
     assert all(counts[key(g["before"], g["after"])] == g["rows"] for g in report["groups"])
     assert len(report["groups"]) + report["omitted_groups"] == len(counts)
+    if pair[0].classes and pair[1].classes:
+        by_class = Counter(key[2:] for key in counts.elements())
+        assert [move["rows"] for move in report["moves"]] == [
+            n for _, n in by_class.most_common(10)
+        ]
+        assert all(by_class[m["before"], m["after"]] == m["rows"] for m in report["moves"])
+    else:
+        assert report["moves"] == []
     if not (pair[0].classes or pair[1].classes):
         moves = np.array([b["prediction"] - a["prediction"] for a, b in zip(old, new, strict=True)])
         assert report["shift"] == pytest.approx(
@@ -165,3 +173,16 @@ def test_a_tree_does_not_differ_from_itself(run, text):
 def test_counting_changes_needs_neither_numba_nor_polars():
     code = "import sys, dtcore.compare; sys.exit(bool({'numba', 'polars'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_changes_are_added_up_by_direction(run):
+    classes = categorical("y", "no", "yes")
+    pair = on_x(classes, leaf(9, 1), leaf(1, 9)), on_x(classes, leaf(1, 9), leaf(9, 1))
+    assert "\n  no -> yes: 2\n  yes -> no: 1\n" in run(*pair, "x\n1\n2\n60\n").stdout
+
+
+def test_other_class_weights_are_pointed_out(run):
+    data = {"x": [1, 2, 3, 4], "y": list("aabb")}
+    plain, weighted = (dtcore.train(data, "y", class_weight=w).tree for w in (None, {"a": 3}))
+    assert "The class weights differ" in run(plain, weighted, "x\n1\n").stdout
+    assert "same kind of answer" in run(weighted, weighted, "x\n1\n").stdout
