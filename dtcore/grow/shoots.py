@@ -60,7 +60,7 @@ class Harvest:
 
     def __init__(self, rules: Rules, targets: Targets) -> None:
         self._implied = {"samples": targets.unit, "std": rules.criterion == SQUARED_ERROR}
-        self._types = _NARROW | ({"weight": np.uint32} if targets.unit else {})
+        self._types = _NARROW | ({"weight": np.uint32, "counts": np.uint32} if targets.unit else {})
         self._lock = Lock()
         self._buffers: dict[str, NDArray[Any]] = {}
         self._used: dict[str, int] = {}
@@ -111,7 +111,9 @@ class Harvest:
         nodes = nodes._replace(fallback=nodes.fallback.astype(np.int32))
         if self._implied["samples"]:
             weight = stats.weight.astype(np.float64)
-            stats = stats._replace(weight=weight, samples=weight)
+            stats = stats._replace(
+                weight=weight, samples=weight, counts=stats.counts.astype(np.float64)
+            )
         if self._implied["std"]:
             stats = stats._replace(std=np.sqrt(stats.impurity))
         return nodes, with_probabilities(nodes, stats) if stats.counts.shape[1] else stats

@@ -1,8 +1,9 @@
 """Raw columns: cells as their source holds them, which read as numbers, dates or labels."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -56,12 +57,6 @@ class Labels(NamedTuple):
     distinct: list[Label]
     codes: Codes
 
-    def counts(self) -> dict[Label, int]:
-        """The number of rows that hold each label, for those that some row holds."""
-        raised = np.subtract(self.codes, NO_LABEL, dtype=np.intp)
-        counts = np.bincount(raised, minlength=len(self.distinct) + 1)[1:]
-        return {label: n for label, n in zip(self.distinct, counts.tolist(), strict=True) if n}
-
     def marks(self, feature: Feature) -> NDArray[np.bool_]:
         """Which rows hold a label that the feature takes to mean missing."""
         return np.array([*map(feature.means_missing, self.distinct), False])[self.codes]
@@ -113,6 +108,14 @@ class Column(ABC):
 
     @abstractmethod
     def _select(self, rows: Positions) -> Self: ...
+
+    @cached_property
+    def counts(self) -> Mapping[Label, int]:
+        """The number of rows that hold each label, for those that some row holds."""
+        distinct, codes = self.labels()
+        raised = np.subtract(codes, NO_LABEL, dtype=np.intp)
+        counts = np.bincount(raised, minlength=len(distinct) + 1)[1:]
+        return {label: n for label, n in zip(distinct, counts.tolist(), strict=True) if n}
 
     def take(self, rows: Positions) -> Self:
         """Only these rows. Messages still name their places in the source."""

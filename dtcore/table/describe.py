@@ -10,8 +10,8 @@ from dtcore.errors import DataError, quote
 from dtcore.model.features import Feature, Kind, Label, fold, label_text
 from dtcore.model.nodes import Floats
 from dtcore.table.columns import DAY, Column
-from dtcore.table.encode import spelled_number, spells_token
-from dtcore.table.table import MAX_CATEGORIES, gaps_last
+from dtcore.table.encode import level_of, spelled_number, spells_token
+from dtcore.table.table import MAX_CATEGORIES
 from dtcore.table.tokens import missing_among
 
 
@@ -34,7 +34,7 @@ def define(column: Column, kind: Kind, blank: Feature) -> tuple[Feature, tuple[s
             return feature, ()
         numbers = column.numbers()
         return replace(feature, decimal_mark=numbers.mark), numbers.tokens
-    counts = column.labels().counts()
+    counts = dict(column.counts)
     if feature.missing_tokens:
         counts = {k: n for k, n in counts.items() if not spells_token(k, column, feature)}
     tokens = tuple(missing_among(list(map(str, counts)))) if column.kind is None else ()
@@ -54,10 +54,12 @@ def define(column: Column, kind: Kind, blank: Feature) -> tuple[Feature, tuple[s
 def with_statistics(feature: Feature, column: Column, values: Floats) -> Feature:
     """The feature with what its encoded training values show. Rows count, not weights."""
     if feature.nominal:
-        gap = len(feature.categories)
-        counts = np.bincount(gaps_last(values, gap).astype(np.intp), minlength=gap + 1)
-        commonest = float(counts[:gap].argmax()) if counts[:gap].any() else None
-        return replace(feature, typical=commonest, n_missing=int(counts[gap]))
+        counts = [0] * len(feature.categories)
+        for label, n in column.counts.items():
+            if (level := level_of(label, feature)) is not None:
+                counts[level] += n
+        commonest = float(np.argmax(counts)) if any(counts) else None
+        return replace(feature, typical=commonest, n_missing=len(values) - sum(counts))
     # One sort gives everything, and unlike a partition is not slow on a column of many ties.
     ordered = np.sort(values)
     n_known = int(ordered.searchsorted(np.nan))

@@ -22,7 +22,7 @@ def choose_kind(column: Column, notes: list[str]) -> Kind:
     if column.kind is Kind.CATEGORICAL and isinstance(column, CodedColumn):
         if len({isinstance(label, str) for label in column.labels().distinct}) < 2:
             return column.kind
-        counts = column.labels().counts()
+        counts = column.counts
         n_texts = sum(n for label, n in counts.items() if isinstance(label, str))
         if n_texts and _nearly_all(sum(counts.values()) - n_texts, n_texts):
             return Kind.NUMERIC

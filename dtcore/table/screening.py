@@ -55,13 +55,12 @@ def _screen_numbers(column: Column) -> str | None:
 
 
 def _screen_texts(column: Column) -> str | None:
-    labels = column.labels()
-    counts = {str(text): n for text, n in labels.counts().items() if fold(str(text)) not in MISSING}
+    counts = {str(text): n for text, n in column.counts.items() if fold(str(text)) not in MISSING}
     n_distinct, n_known = len(counts), sum(counts.values())
     if n_distinct >= _FEWEST_ROWS and n_distinct > n_known / 2:
         if sum(len(text.split()) for text in counts) >= 5 * n_distinct:
             return "free text"
-        if n_distinct > 0.9 * n_known or n_distinct > max(100, 2 / 3 * len(labels.codes)):
+        if n_distinct > 0.9 * n_known or n_distinct > max(100, 2 / 3 * len(column.labels().codes)):
             return "identifier"
     # Names repeat, so only the heading shows that the model would list people.
     if n_distinct > max(100, n_known / 10) and _PERSONAL_NAME.search(column.name):

@@ -98,8 +98,8 @@ def _numbers_or_classes(column: Column, notes: list[str]) -> Kind:
     values, strays, *_ = column.numbers()
     if not len(strays):
         return Kind.NUMERIC
-    words = column.take(strays).labels()
-    counts = words.counts()
+    odd = column.take(strays)
+    words, counts = odd.labels(), odd.counts
     rarest = min(counts, key=counts.__getitem__)
     if counts[rarest] >= _FEWEST_REPEATS and _few_whole(values[~np.isnan(values)]):
         notes.append(

@@ -79,7 +79,7 @@ def _choose(
     if at in roles.ignored:
         return _Choice(ignored={"name": name, "reason": "asked to ignore"})
     if not name.strip():
-        if not source.load(at).labels().counts():  # it is just a separator too many
+        if not source.load(at).counts:  # it is just a separator too many
             return _Choice()
         return _Choice(ignored={"name": f"column {at + 1}", "reason": "no name"})
     source.find(name)  # refuses a name that two columns share

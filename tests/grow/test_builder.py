@@ -204,7 +204,8 @@ def test_a_large_harvest_asks_for_no_more_than_twice_its_size(monkeypatch):
     monkeypatch.setattr(shoots, "_LARGE_BUFFER", 1000)
     found = grow(columns, y, np.ones(6000), 50, Rules())
     assert_same(found, expected)
-    assert found[1].counts.nbytes <= max(sizes) <= 2 * found[1].counts.nbytes
+    needed = found[1].counts.astype(np.uint32).nbytes  # whole counts wait in four bytes
+    assert needed <= max(sizes) <= 2 * needed
 
 
 @pytest.mark.parametrize("sign", [1, -1])
