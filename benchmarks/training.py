@@ -84,7 +84,7 @@ def measure(
             "÷ dtcore": f"{seconds[learner] / rival:.1f}" if rival else "",
             "CPU seconds": f"{median(each['cpu'] for each in results):.3f}",
             "leaves": f"{results[0]['leaves']:,}",
-            "memory": f"{max(each['bytes'] for each in results) / problem.values.nbytes:.1f}",
+            "memory": f"{max(each['bytes'] for each in results) / problem.values.nbytes:.2f}",
         }
 
 

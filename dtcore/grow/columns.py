@@ -6,6 +6,7 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.grow.ranking import ranking
 from dtcore.jit import kernel
 from dtcore.model.nodes import Flags, Floats, Indices
 from dtcore.pages import paged
@@ -70,10 +71,7 @@ def prepare(
     order = paged((n_features - n_counted, n_rows), np.uint32)
 
     def sort(feature: int) -> None:
-        # NumPy's vectorised sort gives up on NaN, and infinity sorts to the same place.
-        column = values[feature]
-        ranking = np.argsort(np.fmin(column, np.inf) if has_gaps[feature] else column)
-        _flag_entries(column, ranking, order[columns.slot[feature]])
+        _flag_entries(values[feature], ranking(values[feature]), order[columns.slot[feature]])
 
     to_sort = np.flatnonzero(~columns.counted).tolist()
     spread(sort, to_sort, jobs if order.size >= _CELLS_WORTH_THREADS else 1)
@@ -167,9 +165,9 @@ def _transpose(codes: NDArray[np.uint16], by_row: NDArray[np.uint16]) -> None:
 
 
 @kernel
-def _flag_entries(column: Floats, ranking: NDArray[np.intp], entries: Entries) -> None:
+def _flag_entries(column: Floats, rows: NDArray[np.int64], entries: Entries) -> None:
     previous = -np.inf
-    for at in range(len(ranking)):
-        value = column[ranking[at]]
-        entries[at] = ranking[at] << SHIFT | (value > previous) | NO_VALUE * (value != value)
+    for at in range(len(rows)):
+        value = column[rows[at]]
+        entries[at] = rows[at] << SHIFT | (value > previous) | NO_VALUE * (value != value)
         previous = value

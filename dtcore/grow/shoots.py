@@ -10,7 +10,7 @@ from dtcore.grow.expand import Shoot, Tasks
 from dtcore.grow.rules import MAX_SURROGATES, SQUARED_ERROR, Rules
 from dtcore.grow.state import Targets
 from dtcore.jit import kernel
-from dtcore.model.nodes import Indices, Nodes, Stats, with_probabilities
+from dtcore.model.nodes import Indices, Nodes, Stats, parents, with_probabilities
 from dtcore.model.reshape import LEVEL_FIELDS, NODE_FIELDS, SPLIT_FIELDS, rearrange, starts_of
 from dtcore.pages import paged
 
@@ -59,7 +59,8 @@ class Harvest:
     """The nodes of one tree, in the order in which the threads hand them in."""
 
     def __init__(self, rules: Rules, targets: Targets) -> None:
-        self._implied = {"samples": targets.unit, "std": rules.criterion == SQUARED_ERROR}
+        self._implied = dict.fromkeys(("samples", "share"), targets.unit)
+        self._implied["std"] = rules.criterion == SQUARED_ERROR
         self._types = _NARROW | ({"weight": np.uint32, "counts": np.uint32} if targets.unit else {})
         self._lock = Lock()
         self._buffers: dict[str, NDArray[Any]] = {}
@@ -111,6 +112,7 @@ class Harvest:
         nodes = nodes._replace(fallback=nodes.fallback.astype(np.int32))
         if self._implied["samples"]:
             weight = stats.weight.astype(np.float64)
+            nodes = nodes._replace(share=weight / weight.take(parents(nodes)))
             stats = stats._replace(
                 weight=weight, samples=weight, counts=stats.counts.astype(np.float64)
             )
