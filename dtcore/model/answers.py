@@ -45,6 +45,7 @@ class Answerer:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._nodes = as_views(tree.nodes)
+        self._blank = Row([], [None] * len(tree.features), [], [])
         # Made on first use, so that a large tree is ready at once and holds only its busy parts.
         self._condition = lru_cache(_MOST_CACHED)(partial(_condition, tree))
         self.outcome = lru_cache(_MOST_CACHED)(partial(_node_outcome, tree))
@@ -71,9 +72,9 @@ class Answerer:
         total = math.fsum(end.weight for end in ends)
         return [(end.node, end.weight / total) for end in ends]
 
-    def plain_step(self, node: int, branch: int) -> Json:
-        """The step of any value that a node's own split decides, with None for the value."""
-        return self._condition(node, self._nodes.split_start[node], branch)
+    def blank_step(self, node: int, branch: int, split: int) -> Json:
+        """The step of any row that `split` sends down `branch`, with None for its values."""
+        return self._step(node, branch, split, self._blank)
 
     def _step(self, node: int, branch: int, split: int, row: Row) -> Json:
         if branch == STAY:

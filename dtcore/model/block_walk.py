@@ -1,7 +1,7 @@
 """A short cut past `walk` in NumPy alone, for rows that take one branch at every node."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from dtcore.model.blocks import Block, widen
 from dtcore.model.nodes import BLEND, ROOT, Flags, Floats, is_leaf, parents
 from dtcore.model.tree import Tree
+from dtcore.model.walk import NO_SPLIT
 
 Ends = NDArray[np.intp]
 
@@ -16,6 +17,15 @@ LEFT_OVER = -1
 """The end of a row that the short cut does not answer."""
 
 _LAYERS_BETWEEN_LOOKS = 10  # at whether all rows have arrived
+
+
+class Detours(NamedTuple):
+    """Steps that a node's own split did not decide."""
+
+    row: Ends
+    place: Ends  # in the row's path
+    child: Ends  # that the step led to
+    split: Ends  # the surrogate that decided, or NO_SPLIT for the fallback
 
 
 class BlockWalk:
@@ -47,11 +57,11 @@ class BlockWalk:
         self._stride = max(len(feature.categories) for feature in tree.features)
         self._keys = np.repeat(np.arange(len(n_levels)) * self._stride, n_levels) + nodes.level
 
-    def ends(self, block: Block, *, own_splits_only: bool) -> Ends:
+    def ends(self, block: Block, detours: list[Detours] | None = None) -> Ends:
         """Each row's leaf, or LEFT_OVER: if it is not plain, is blended or ends in an inner node.
 
         Args:
-            own_splits_only: Also leave over the rows that need a surrogate or a fallback.
+            detours: If given, those of each layer are added to it.
         """
         cells = block.values.ravel("K")
         feature_step, row_step = (stride // cells.itemsize for stride in block.values.strides)
@@ -78,18 +88,20 @@ class BlockWalk:
                     branch, listed = self._by_level(self._nodes.split_start[node], value[asked])
                     below[asked], undecided[asked] = self._first_child[node] + branch, ~listed
                 if len(left := np.flatnonzero(undecided)):
-                    below[left] = (
-                        LEFT_OVER if own_splits_only else self._settle(block, left, at[left])
-                    )
+                    below[left], split = self._settle(block, left, at[left])
+                    if detours is not None:
+                        detours.append(
+                            Detours(left, np.full(len(left), depth - 1), below[left], split)
+                        )
             if self._unusable is not None:
                 below[self._unusable[below]] = LEFT_OVER
             at = below
         return np.asarray(at)
 
-    def _settle(self, block: Block, rows: Ends, at: Ends) -> Ends:
-        """The children that rows go to by their nodes' surrogates, or else by their fallbacks."""
+    def _settle(self, block: Block, rows: Ends, at: Ends) -> tuple[Ends, Ends]:
+        """The children that rows go to by surrogates or else fallbacks, and the deciding splits."""
         nodes = self._nodes
-        branch = nodes.fallback[at]
+        branch, decider = nodes.fallback[at], np.full(len(rows), NO_SPLIT)
         places, split, end = np.arange(len(rows)), nodes.split_start[at], nodes.split_start[at + 1]
         still_open = np.ones(len(rows), np.bool_)
         while len(kept := np.flatnonzero(still_open & (split + 1 < end))):
@@ -104,7 +116,8 @@ class BlockWalk:
                 side[asked], listed = self._by_level(split[asked], value[asked])
                 still_open[asked] = ~listed
             branch[places] = np.where(still_open, branch[places], side)
-        return np.where(branch == BLEND, LEFT_OVER, self._first_child[at] + branch)
+            decider[places] = np.where(still_open, NO_SPLIT, split)
+        return np.where(branch == BLEND, LEFT_OVER, self._first_child[at] + branch), decider
 
     def _by_level(self, splits: NDArray[Any], levels: Floats) -> tuple[NDArray[Any], Flags]:
         """The branch that each nominal split gives a level, and whether it lists that at all."""

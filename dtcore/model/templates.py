@@ -1,19 +1,25 @@
 """The JSON of plain rows' answers. All but the values in the path is written once for each leaf."""
 
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
-from dtcore.model.answers import Answerer
-from dtcore.model.block_walk import Ends
+from dtcore.model.answers import Answerer, Json
+from dtcore.model.block_walk import Detours, Ends
 from dtcore.model.blocks import Sheet
 from dtcore.model.nodes import ROOT, Indices, Nodes, parents
 from dtcore.model.tree import Tree
+from dtcore.model.walk import NO_SPLIT
 
 _MOST_CACHED_STEPS = 100_000  # about 20 MB
 _GAP = orjson.Fragment(b"\0")  # no JSON holds this byte
+_USUAL_VIA = b',"via":"value"'
+_STRIKE = b"\0"
+"""Ends a detour's own `via`, and marks the template's, which follows, for removal."""
 _ONE_TO_A_LINE = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY
 
 
@@ -31,14 +37,23 @@ class Templates:
     def __init__(self, tree: Tree, answerer: Answerer) -> None:
         cached = lru_cache(_MOST_CACHED_STEPS // (tree.depth + len(tree.classes) + 1) + 1)
         self.outcome = cached(lambda leaf: orjson.dumps(answerer.outcome(leaf)))
-        self._template = cached(partial(_template, tree.nodes, parents(tree.nodes), answerer))
+        self._feature = tree.nodes.feature
+        step_to = partial(_step_to, tree.nodes, parents(tree.nodes), answerer)
+        self._template = cached(partial(_template, tree.nodes, step_to, answerer))
+        self._via = lru_cache(_MOST_CACHED_STEPS // 4)(lambda *step: _via(step_to(*step)))
 
     def outcomes(self, leaves: Ends) -> list[bytes]:
         """Each row's answer without its path."""
         return list(map(self.outcome, leaves.tolist()))
 
     def explained(
-        self, leaves: Ends, rows: Ends, shown: Sheet, *, path_only: bool = False
+        self,
+        leaves: Ends,
+        rows: Ends,
+        shown: Sheet,
+        detours: Sequence[Detours],
+        *,
+        path_only: bool = False,
     ) -> list[bytes]:
         """The answer, or its path, of each of a block's `rows`, which end in `leaves`."""
         if not len(leaves):
@@ -46,24 +61,57 @@ class Templates:
         answers, paths, features = zip(*map(self._template, leaves.tolist()), strict=True)
         tested = np.frombuffer(b"".join(features), np.int32)
         n_steps = np.fromiter(map(len, features), np.intp, len(features)) // tested.itemsize
-        values = _texts(shown, tested, np.repeat(rows, n_steps))
-        stops = n_steps.cumsum().tolist()
-        return [
+        row_of_step = np.repeat(rows, n_steps)
+        texts = _texts(shown, tested, row_of_step)
+        if detours:
+            self._add_vias(texts, row_of_step, shown, detours)
+        values, stops = tuple(texts.tolist()), n_steps.cumsum().tolist()
+        filled = [
             form % values[start:stop]
             for form, start, stop in zip(
                 paths if path_only else answers, [0, *stops], stops, strict=False
             )
         ]
+        return [text.replace(_STRIKE + _USUAL_VIA, b"") for text in filled] if detours else filled
+
+    def _add_vias(
+        self, texts: NDArray[Any], row_of_step: Ends, shown: Sheet, detours: Sequence[Detours]
+    ) -> None:
+        """Say after the value of each step that was a detour how it was decided."""
+        found = np.concatenate(detours, axis=1)
+        row, place, child, split = found[:, np.isin(found[0], row_of_step, kind="table")]
+        vias = np.array(list(map(self._via, child.tolist(), split.tolist())), object)
+        has_value = split != NO_SPLIT
+        vias[has_value] %= _texts(shown, self._feature[split[has_value]], row[has_value])
+        texts[row_of_step.searchsorted(row) + place] += vias
 
 
-def _template(nodes: Nodes, parent: Indices, answerer: Answerer, leaf: int) -> _Template:
+def _step_to(
+    nodes: Nodes, parent: Indices, answerer: Answerer, child: int, split: int | None = None
+) -> Json:
+    """The step that leads to a node, by its parent's own split unless another is given."""
+    node = int(parent[child])
+    decider = int(nodes.split_start[node]) if split is None else split
+    return answerer.blank_step(node, child - int(nodes.child_start[node]), decider)
+
+
+def _via(step: Json) -> bytes:
+    """What follows a step's value. With a surrogate it is a format for that one's value."""
+    rest = {"via": step["via"]}
+    if "surrogate" in step:
+        rest["surrogate"] = step["surrogate"] | {"value": _GAP}
+    return b"," + _format(rest)[1:-1] + _STRIKE
+
+
+def _template(
+    nodes: Nodes, step_to: Callable[[int], Json], answerer: Answerer, leaf: int
+) -> _Template:
     steps, features, node = [], [], leaf
     while node != ROOT:
-        above = int(parent[node])
-        step = answerer.plain_step(above, node - int(nodes.child_start[above]))
+        step = step_to(node)
         steps.append(step | {"value": _GAP})
-        features.append(nodes.feature[nodes.split_start[above]])
-        node = above
+        node = step["node"]
+        features.append(nodes.feature[nodes.split_start[node]])
     path = steps[::-1]
     answer = answerer.outcome(leaf) | {"path": path}
     return _Template(_format(answer), _format(path), np.array(features[::-1], np.int32).tobytes())
@@ -73,7 +121,7 @@ def _format(content: object) -> bytes:
     return orjson.dumps(content).replace(b"%", b"%%").replace(b"\0", b"%b")
 
 
-def _texts(shown: Sheet, features: Indices, rows: Ends) -> tuple[bytes, ...]:
+def _texts(shown: Sheet, features: Indices, rows: Ends) -> NDArray[Any]:
     """The JSON of the cell at each feature and row."""
     texts = np.empty(len(rows), object)
     for feature in np.flatnonzero(np.bincount(features)).tolist():
@@ -82,4 +130,4 @@ def _texts(shown: Sheet, features: Indices, rows: Ends) -> tuple[bytes, ...]:
         picked = [cells[row] for row in at.tolist()] if isinstance(cells, list) else cells[at]
         lines = orjson.dumps(picked, option=_ONE_TO_A_LINE)
         texts[places] = lines.removeprefix(b"[\n  ").removesuffix(b"\n]").split(b",\n  ")
-    return tuple(texts.tolist())
+    return texts

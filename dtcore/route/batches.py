@@ -30,7 +30,7 @@ class BatchWalker:
             return answer(tree, columns, n_rows, jobs)
         values = np.array(columns[:n_features], np.float64)
         block = Block(values, [], np.ones(n_rows, np.bool_), np.zeros(n_features, np.bool_))
-        leaf = self._walk.ends(block, own_splits_only=False).astype(np.int32)
+        leaf = self._walk.ends(block).astype(np.int32)
         left = np.flatnonzero(leaf == LEFT_OVER)
         rest = answer(tree, list(values[:, left]), len(left), jobs)
         leaf[left] = rest.leaf

@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 
 from dtcore.model.answers import Json
-from dtcore.model.block_walk import LEFT_OVER, Ends
+from dtcore.model.block_walk import LEFT_OVER, Detours, Ends
 from dtcore.model.blocks import Sheet, as_json
 from dtserve.errors import ApiError
 from dtserve.loop import leave_loop
@@ -53,13 +53,15 @@ class Part(NamedTuple):
     Attributes:
         alone: By row, the answers (or errors, in a partial batch) that were made one by one.
         rows, leaves: The other rows, which took the short cut, and where they ended.
-        shown: For each feature, what the paths of those report.
+        shown, detours: For the paths of those, each feature's values, and the steps that a
+            surrogate or a fallback decided.
     """
 
     alone: dict[int, Json]
     rows: Ends = _NO_ROWS
     leaves: Ends = _NO_ROWS
     shown: Sheet = []  # noqa: RUF012
+    detours: Sequence[Detours] = ()
 
     def merge(self, short_cut: list[Any], alone: list[Any]) -> list[Any]:
         """One item for each of `rows` and one for each of `alone`, in the order of the request."""
@@ -72,7 +74,7 @@ class Part(NamedTuple):
         """Each row's answer as JSON."""
         short_cut = []
         if len(self.rows) and explain:
-            short_cut = served.templates.explained(self.leaves, self.rows, self.shown)
+            short_cut = served.templates.explained(self.leaves, self.rows, self.shown, self.detours)
         elif len(self.rows):
             short_cut = served.templates.outcomes(self.leaves)
         return self.merge(short_cut, list(map(orjson.dumps, self.alone.values())))
@@ -137,17 +139,18 @@ def _take_short_cut(request: Answered, start: int) -> tuple[Part, Iterator[tuple
         columns = sent.within(span)
     block = served.check_block(columns)
     request.blocks.append(block)
-    ends = served.block_walk.ends(block, own_splits_only=request.query.explain)
+    detours: list[Detours] = []
+    ends = served.block_walk.ends(block, detours if request.query.explain else None)
     if ends.min() != LEFT_OVER:
         request.short_cuts.append(ends)
-        return Part({}, np.arange(len(ends)), ends, block.shown), iter(())
+        return Part({}, np.arange(len(ends)), ends, block.shown, detours), iter(())
     done, left = np.flatnonzero(ends != LEFT_OVER), np.flatnonzero(ends == LEFT_OVER)
     places = (start + left).tolist()
     others = (
         sent.rows(places) if places and isinstance(sent, Columns) else [sent[i] for i in places]
     )
     request.short_cuts.append(leaves := ends[done])
-    return Part({}, done, leaves, block.shown), zip(left.tolist(), others, strict=True)
+    return Part({}, done, leaves, block.shown, detours), zip(left.tolist(), others, strict=True)
 
 
 def check_row_count(n_rows: int, limit: int) -> None:

@@ -63,7 +63,8 @@ def test_a_batch_is_answered_as_its_rows_are_alone(seed):
 
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_without_paths_only_warnings_and_blends_leave_the_short_cut(seed, dtype):
+@pytest.mark.parametrize("explain", [False, True])
+def test_rows_with_gaps_take_the_short_cut(seed, dtype, explain):
     tree = trees.random_tree(seed, 40, style=("cart", "auto")[seed % 2])
     tree = replace(tree, features=tuple(replace(each, n_missing=1) for each in tree.features))
     rows = trees.as_rows(tree, trees.random_values(tree, 300, seed, missing=0.4))
@@ -73,10 +74,13 @@ def test_without_paths_only_warnings_and_blends_leave_the_short_cut(seed, dtype)
         for each, column in zip(tree.features, cells, strict=True)
     ]
     sent = Columns([each.name for each in tree.features], cells)
-    request, texts = run(serving(tree), sent, explain=False)
+    request, texts = run(serving(tree), sent, explain=explain)
     assert all(row.warnings for row in request.alone.values())
-    expected = [decide(tree, row)["leaf"] for row in sent.rows(list(range(300)))]
-    assert [orjson.loads(text)["leaf"] for text in texts] == expected
+    expected = [decide(tree, row) for row in sent.rows(list(range(300)))]
+    if not explain:
+        for answer in expected:
+            del answer["path"]
+    assert list(map(orjson.loads, texts)) == expected
 
 
 def test_what_observers_are_told():
@@ -101,6 +105,19 @@ def test_names_and_categories_stay_text_in_a_template():
     assert list(map(orjson.loads, texts)) == [decide(tree, row) for row in rows]
 
 
+def test_names_and_categories_stay_text_in_a_surrogate():
+    labels = ("%b", '\0,"via":"value"')
+    stand_in = trees.surrogate("5%", [labels[:1], labels[1:]])
+    root = trees.split("x", 0.5, trees.mean(1), trees.mean(2), surrogates=[stand_in])
+    features = [trees.numeric("x", n_missing=1), trees.categorical("5%", *labels)]
+    tree = trees.build(root, features, trees.numeric("y"))
+    rows = [{"x": None, "5%": label} for label in labels] * 15
+    request, texts = run(serving(tree), rows)
+    assert not request.alone
+    assert list(map(orjson.loads, texts)) == [decide(tree, row) for row in rows]
+    assert all(b'"via":"surrogate"' in text for text in texts)
+
+
 def test_a_deep_tree():
     request, _ = run(serving(trees.chain(300)), [{"x": x} for x in range(301)], explain=False)
     assert request.predictions() == list(range(301))
@@ -122,7 +139,7 @@ def test_float32_beside_a_threshold(threshold):
     nearest = np.float32(threshold)
     cells = np.array([np.nextafter(nearest, -np.inf), nearest, np.nextafter(nearest, np.inf)])
     decimals = [float(str(cell)) for cell in cells]
-    ends = BlockWalk(tree).ends(BlockReader(RowReader(tree)).read([cells]), own_splits_only=True)
+    ends = BlockWalk(tree).ends(BlockReader(RowReader(tree)).read([cells]))
 
     assert as_json(cells) == decimals
     assert LEFT_OVER not in ends

@@ -66,7 +66,9 @@ def _elements(served: Served, part: Part, name: str) -> Any:
     """One output's elements for a part's rows: a list, or an array of numbers or booleans."""
     alone = [answer[name] for answer in part.alone.values()]
     if name == "path":
-        paths = served.templates.explained(part.leaves, part.rows, part.shown, path_only=True)
+        paths = served.templates.explained(
+            part.leaves, part.rows, part.shown, part.detours, path_only=True
+        )
         return list(map(bytes.decode, part.merge(paths, list(map(orjson.dumps, alone)))))
     if name == "probabilities":
         alone = [list(by_class.values()) for by_class in alone]
