@@ -1,7 +1,8 @@
 """Many rows at once, column by column: a short cut to what `RowReader` says of the plain ones.
 
-A row is *plain* if reading it alone would give no problem and no warning. This may pass over a
-plain row, which is then read alone, but it never vouches for any other.
+A row is *plain* if reading it alone would give no problem, and no warning but the one that
+`transpose` gives for all. This may pass over a plain row, which is then read alone, but it never
+vouches for any other.
 """
 
 import math
@@ -16,7 +17,7 @@ import orjson
 from numpy.typing import NDArray
 
 from dtcore.model.nodes import Flags, Floats
-from dtcore.model.rows import EXACT, Column, Row, RowReader
+from dtcore.model.rows import EXACT, Column, Row, RowReader, unknown_warning
 
 Cells = list[Any] | NDArray[Any]
 """One feature's values: those of JSON, or an array of numbers in which NaN is missing."""
@@ -47,27 +48,40 @@ class Block(NamedTuple):
 class BlockReader:
     """Reads blocks by the rules of one `RowReader`."""
 
-    def __init__(self, reader: RowReader) -> None:
+    def __init__(self, reader: RowReader, *, strict: bool = False) -> None:
+        self._match_names, self._strict = reader.match_names, strict
         self._columns = reader.columns
         self._names = [column.feature.name for column in self._columns]
         self._all_numeric = all(column.takes_any_number for column in self._columns)
         self._may_be_missing = np.array([[not column.expects_value] for column in self._columns])
 
-    def transpose(self, rows: Sequence[Any]) -> list[Cells]:
-        """The rows' cells by feature. A row without exactly the features' names is not plain."""
-        width = len(self._names)
-        # The first name is repeated because a getter of one item would not give a tuple.
-        pick = itemgetter(*self._names, self._names[0])
+    def transpose(self, rows: Sequence[Any]) -> tuple[list[Cells], list[str]]:
+        """The rows' cells by feature, and their warnings. A row with other keys is not plain."""
+        keys, warnings = self._keys(rows)
+        width, all_keys = len(keys), list(rows[0]) if warnings else None
+        # The first key is repeated because a getter of one item would not give a tuple.
+        pick = itemgetter(*keys, keys[0])
         unreadable: tuple[object, ...] = ([],) * (width + 1)
 
         def cells_of(row: Any) -> Any:
             try:
-                return pick(row) if len(row) == width else unreadable
+                fits = list(row) == all_keys if all_keys else len(row) == width
+                return pick(row) if fits else unreadable
             except (KeyError, TypeError):
                 return unreadable
 
         cells = list(chain.from_iterable(map(cells_of, rows)))
-        return [cells[index :: width + 1] for index in range(width)]
+        return [cells[index :: width + 1] for index in range(width)], warnings
+
+    def _keys(self, rows: Sequence[Any]) -> tuple[list[str], list[str]]:
+        """The key of each feature, as the first and the last row both have it; and any warning."""
+        first, last = rows[0], rows[-1]
+        if type(first) is type(last) is dict and first.keys() == last.keys():
+            keys, unknown = self._match_names({key: key for key in first})
+            if len(keys) == len(self._names) and not (unknown and self._strict):
+                warnings = [unknown_warning(unknown)] if unknown else []
+                return [keys[name] for name in self._names], warnings
+        return self._names, []
 
     def read(self, columns: Sheet) -> Block:
         """Check columns of one length, given in the order of the features."""

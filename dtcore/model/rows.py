@@ -166,7 +166,11 @@ class RowReader:
             first = keys[:_MOST_LISTED]
             row.problems.extend(Problem(key, "Unknown feature.", key, absent) for key in first)
         else:
-            row.warnings.append(f"Unknown features ignored: {listed(keys, _MOST_LISTED)}.")
+            row.warnings.append(unknown_warning(keys))
+
+
+def unknown_warning(keys: list[str]) -> str:
+    return f"Unknown features ignored: {listed(keys, _MOST_LISTED)}."
 
 
 def _required(unknown: list[str]) -> str:

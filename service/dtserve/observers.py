@@ -30,6 +30,7 @@ class Answered:
             answered rows that were read one by one.
         alone_leaves, alone_predictions: One for each row in `alone`.
         short_cuts: For each block, the leaves of the answered rows that are not in `alone`.
+        block_warnings: What those rows of a block were warned of, by the index of the first.
     """
 
     def __init__(
@@ -45,6 +46,7 @@ class Answered:
         self.rejected: list[str | None] = []
         self.blocks: list[Block] = []
         self.short_cuts: list[Ends] = []
+        self.block_warnings: dict[int, list[str]] = {}
         self.alone: dict[int, Row] = {}
         self.alone_leaves: list[int] = []
         self.alone_predictions: list[Label] = []
@@ -68,7 +70,8 @@ class Answered:
 
     def warnings(self) -> list[str]:
         """The first distinct warnings of the answered rows."""
-        distinct = dict.fromkeys(text for row in self.alone.values() for text in row.warnings)
+        by_row = self.block_warnings | {at: row.warnings for at, row in self.alone.items()}
+        distinct = dict.fromkeys(text for at in sorted(by_row) for text in by_row[at])
         return list(distinct)[:MOST_DETAILS]
 
     def _in_order(self, of_alone: list[T], of_leaves: Callable[[Ends], NDArray[Any]]) -> list[T]:

@@ -55,6 +55,7 @@ class Part(NamedTuple):
         rows, leaves: The other rows, which took the short cut, and where they ended.
         shown, detours: For the paths of those, each feature's values, and the steps that a
             surrogate or a fallback decided.
+        warnings: Those of every row that took the short cut.
     """
 
     alone: dict[int, Json]
@@ -62,6 +63,7 @@ class Part(NamedTuple):
     leaves: Ends = _NO_ROWS
     shown: Sheet = []  # noqa: RUF012
     detours: Sequence[Detours] = ()
+    warnings: Sequence[str] = ()
 
     def merge(self, short_cut: list[Any], alone: list[Any]) -> list[Any]:
         """One item for each of `rows` and one for each of `alone`, in the order of the request."""
@@ -77,6 +79,9 @@ class Part(NamedTuple):
             short_cut = served.templates.explained(self.leaves, self.rows, self.shown, self.detours)
         elif len(self.rows):
             short_cut = served.templates.outcomes(self.leaves)
+        if self.warnings:
+            ending = b',"warnings":%b}' % orjson.dumps(self.warnings)
+            short_cut = [text[:-1] + ending for text in short_cut]
         return self.merge(short_cut, list(map(orjson.dumps, self.alone.values())))
 
 
@@ -127,30 +132,34 @@ def _take_short_cut(request: Answered, start: int) -> tuple[Part, Iterator[tuple
     """The part that begins at `start`, and by offset the rows that it has yet to answer."""
     served, sent = request.served, request.sent
     span = slice(start, start + served.rows_per_part)
+    columns: Sheet
     if isinstance(sent, list):
         rows = sent[span]
         if len(rows) < _FEWEST_IN_A_BLOCK:
             return Part({}), enumerate(rows)
-        columns: Sheet = served.transpose(rows)
+        columns, warnings = served.transpose(rows)
     else:
         assert isinstance(sent, Columns)
         if len(indices := range(len(sent))[span]) < _FEWEST_IN_A_BLOCK:
             return Part({}), enumerate(sent.rows(list(indices)))
-        columns = sent.within(span)
+        columns, warnings = sent.within(span), []
     block = served.check_block(columns)
     request.blocks.append(block)
     detours: list[Detours] = []
     ends = served.block_walk.ends(block, detours if request.query.explain else None)
+    if warnings and ends.max() != LEFT_OVER:
+        request.block_warnings[start + int((ends != LEFT_OVER).argmax())] = warnings
     if ends.min() != LEFT_OVER:
         request.short_cuts.append(ends)
-        return Part({}, np.arange(len(ends)), ends, block.shown, detours), iter(())
+        return Part({}, np.arange(len(ends)), ends, block.shown, detours, warnings), iter(())
     done, left = np.flatnonzero(ends != LEFT_OVER), np.flatnonzero(ends == LEFT_OVER)
     places = (start + left).tolist()
     others = (
         sent.rows(places) if places and isinstance(sent, Columns) else [sent[i] for i in places]
     )
     request.short_cuts.append(leaves := ends[done])
-    return Part({}, done, leaves, block.shown, detours), zip(left.tolist(), others, strict=True)
+    part = Part({}, done, leaves, block.shown, detours, warnings)
+    return part, zip(left.tolist(), others, strict=True)
 
 
 def check_row_count(n_rows: int, limit: int) -> None:

@@ -44,7 +44,7 @@ class Served:
         self.unexpected_nulls = reader.unexpected_nulls
         self.match_names = reader.match_names
         self._schemas = {unseen: row_schema(reader, unseen, strict) for unseen in UNSEEN}
-        block_reader = BlockReader(reader)
+        block_reader = BlockReader(reader, strict=strict)
         self.transpose = block_reader.transpose
         self._block_schema = block_schema(block_reader)
 

@@ -34,8 +34,8 @@ def rough_rows(tree, n_rows, seed):
     return rows
 
 
-def serving(tree):
-    return Served("tree", Version(number=1, sha256="", tree=tree), strict=False)
+def serving(tree, strict=False):
+    return Served("tree", Version(number=1, sha256="", tree=tree), strict=strict)
 
 
 def run(served, rows, **options):
@@ -59,6 +59,28 @@ def test_a_batch_is_answered_as_its_rows_are_alone(seed):
     assert (together.leaves(), together.predictions()) == (singly.leaves(), singly.predictions())
     for name in ("unexpected_nulls", "refused"):
         assert getattr(together, name) == getattr(singly, name)
+
+
+@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("strict", [False, True])
+def test_rows_that_share_other_keys_are_answered_as_they_are_alone(seed, strict):
+    served = serving(trees.random_tree(seed, n_splits=seed), strict)
+    more = [{}, {"id%b": 7}, {"id": 7, "note": None}][seed % 3]
+    spell = str.upper if seed % 2 or not more else str
+
+    def respelt(row):
+        return {spell(key): cell for key, cell in row.items()} | more if type(row) is dict else row
+
+    plain = trees.as_rows(served.tree, trees.random_values(served.tree, 40, seed, missing=0))
+    rows = [*map(respelt, plain[:20] + rough_rows(served.tree, 80, seed))]
+    rows += [*plain[:5], dict(reversed(rows[0].items())), list(rows[0]), *map(respelt, plain[20:])]
+    together, texts = run(served, rows, explain=seed % 5 > 0)
+    served.rows_per_part = 1
+    singly, expected = run(served, rows, explain=seed % 5 > 0)
+
+    assert texts == expected
+    assert together.warnings() == singly.warnings()
+    assert len(together.alone) < len(singly.alone) or (strict and more)
 
 
 @pytest.mark.parametrize("seed", range(12))
