@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,12 +11,20 @@ from dtcore.bulk.answering import Answered
 from dtcore.bulk.paths import path_texts
 from dtcore.errors import quote
 from dtcore.model.answers import Answerer
+from dtcore.model.nodes import Flags, Indices
 from dtcore.model.rows import Row
 from dtcore.table.columns import Positions
 from dtcore.table.rows import Rows
 
 
-def added_columns(answered: Answered, *, explain: bool) -> pl.DataFrame:
+class Added(NamedTuple):
+    """The columns, and for each row a twin with the same cells, which is its own twin."""
+
+    columns: pl.DataFrame
+    twins: Positions
+
+
+def added_columns(answered: Answered, *, explain: bool) -> Added:
     """`prediction`, `probability` or `std`, `leaf`, `note` and, to explain, `path`."""
     answers = answered.answers
     if labels := answers.tree.classes:
@@ -27,11 +36,15 @@ def added_columns(answered: Answered, *, explain: bool) -> pl.DataFrame:
     else:
         outcome = {"prediction": pl.Series(answers.predictions()), "std": _std(answered)}
     added = pl.DataFrame(outcome | {"leaf": pl.Series(answers.leaf), "note": _notes(answered)})
+    groups: Indices | Positions = answers.leaf
     if explain:
-        added = added.with_columns(path=path_texts(answers, answered.rows))
+        texts, groups = path_texts(answers, answered.rows)
+        added = added.with_columns(path=texts.gather(groups))
     if answered.rejected.any():
         added = added.with_columns(pl.when(pl.Series(~answered.rejected)).then(pl.exclude("note")))
-    return added
+    is_usual = added["note"].is_null().to_numpy(writable=True)
+    is_usual[answers.blended] = False
+    return Added(added, _twins(groups, is_usual))
 
 
 def renaming(given: Collection[str], added: Collection[str]) -> dict[str, str]:
@@ -45,6 +58,15 @@ def renaming(given: Collection[str], added: Collection[str]) -> dict[str, str]:
         while renamed[name] in given:
             renamed[name] = f"input_{renamed[name]}"
     return renamed
+
+
+def _twins(groups: Indices | Positions, is_usual: Flags) -> Positions:
+    """One usual row of each group stands for the others. Any other row stands for itself."""
+    twins, usual_groups = np.arange(len(groups)), groups[is_usual]
+    by_group = np.empty(usual_groups.max(initial=0) + 1, np.intp)
+    by_group[usual_groups] = twins[is_usual]
+    twins[is_usual] = by_group.take(usual_groups)
+    return twins
 
 
 def _std(answered: Answered) -> pl.Series:

@@ -7,10 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
 
+import numpy as np
 import orjson
 import polars as pl
 
 from dtcore.errors import DataError, OptionError, quote
+from dtcore.table.columns import Positions
 
 # A spreadsheet runs a cell that starts with one of these, unless it is a number or only signs.
 _FORMULA = r"^\s*[=+\-@]"
@@ -18,34 +20,33 @@ _HARMLESS = r"^(?:[+-]+|[+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?%?)$"
 
 
 class Part(NamedTuple):
-    """Some rows: the input's cells, the columns that are added, and any `lines` of the input."""
+    """Some rows: the input's cells, and the columns that are added.
+
+    Attributes:
+        lines: The same cells as the input wrote them, if that was plain CSV.
+        twins: As in `dtcore.bulk.columns.Added`.
+    """
 
     cells: pl.DataFrame
     added: pl.DataFrame
-    lines: bytes | None = None
+    lines: bytes | None
+    twins: Positions
 
 
 Writer = Callable[[Iterable[Part], BinaryIO], None]
 
 
 def write_csv(parts: Iterable[Part], stream: BinaryIO, separator: str = ",") -> None:
-    for at, (cells, added, lines) in enumerate(parts):
-        text = BytesIO()  # not straight into the stream: Polars would hide the system's error
+    for at, part in enumerate(parts):
         if at == 0:
-            _flat(cells.clear()).hstack(added.clear()).write_csv(text, separator=separator)
-        safe = _inert(pl.col(pl.String))
-        if lines is not None and separator == ",":
-            whole = pl.read_csv(lines, has_header=False, separator="\0", infer_schema=False)
-            frame = whole.head(len(added)).hstack(added.with_columns(_quoted(safe)))
-            frame.write_csv(text, include_header=False, quote_style="never")
-        else:
-            frame = _flat(cells).hstack(added.with_columns(safe))
-            frame.write_csv(text, include_header=False, separator=separator)
-        stream.write(text.getvalue())
+            names = _flat(part.cells.clear()).hstack(part.added.clear())
+            stream.write(_csv(names, separator, header=True))
+        text = _lengthened(part) if separator == "," else None
+        stream.write(text or _csv(_flat(part.cells).hstack(_inert(part.added)), separator))
 
 
 def write_json_lines(parts: Iterable[Part], stream: BinaryIO) -> None:
-    for cells, added, _ in parts:
+    for cells, added, *_ in parts:
         flat = cells.with_columns(pl.col(pl.Binary).bin.encode("hex"))
         stream.write(flat.hstack(added).write_ndjson().encode())
 
@@ -54,7 +55,7 @@ def write_parquet(parts: Iterable[Part], stream: BinaryIO) -> None:
     """Polars cannot add to a Parquet file, so the parts wait on disk and are then joined."""
     with TemporaryDirectory() as folder:
         files = []
-        for at, (cells, added, _) in enumerate(parts):
+        for at, (cells, added, *_) in enumerate(parts):
             files.append(Path(folder, f"{at}.parquet"))
             cells.hstack(added).write_parquet(files[-1], compression="lz4")
         waiting = [pl.scan_parquet(file, glob=False) for file in files]
@@ -83,16 +84,29 @@ def writer_for(output: Path) -> Writer:
     return writer
 
 
-def _inert(text: pl.Expr) -> pl.Expr:
-    """Text with an apostrophe before whatever a spreadsheet would take for a formula."""
+def _csv(cells: pl.DataFrame, separator: str, *, header: bool = False) -> bytes:
+    text = BytesIO()  # not straight into the stream: Polars would hide the system's error
+    cells.write_csv(text, include_header=header, separator=separator)
+    return text.getvalue()
+
+
+def _lengthened(part: Part) -> bytes | None:
+    """The input's own lines with the added cells after each, unless those hold a line break."""
+    if part.lines is None:
+        return None
+    is_written = part.twins == np.arange(len(part.twins))
+    ends = _csv(_inert(part.added.filter(is_written)), ",").split(b"\n")[:-1]
+    if len(ends) != np.count_nonzero(is_written):
+        return None
+    by_row = np.array(ends, object).take((is_written.cumsum() - 1).take(part.twins))
+    return part.lines.replace(b"%", b"%%").replace(b"\n", b",%b\n") % tuple(by_row.tolist())
+
+
+def _inert(added: pl.DataFrame) -> pl.DataFrame:
+    """With an apostrophe before whatever a spreadsheet would take for a formula."""
+    text = pl.col(pl.String)
     runs = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
-    return pl.when(runs).then("'" + text).otherwise(text).name.keep()
-
-
-def _quoted(text: pl.Expr) -> pl.Expr:
-    """Text as a cell of a CSV file, in quotes where Polars would write it so."""
-    quoted = '"' + text.str.replace_all('"', '""', literal=True) + '"'
-    return pl.when(text.str.contains('^$|[",\r\n]')).then(quoted).otherwise(text).name.keep()
+    return added.with_columns(pl.when(runs).then("'" + text).otherwise(text).name.keep())
 
 
 def _flat(cells: pl.DataFrame) -> pl.DataFrame:

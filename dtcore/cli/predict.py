@@ -68,10 +68,10 @@ def predict(
 
     def parts() -> Iterator[Part]:
         for batch in read_batches(data, found.tree.features, options, note):
-            added = added_columns(run.answer(batch.rows), explain=explain)
+            added, twins = added_columns(run.answer(batch.rows), explain=explain)
             cells, _, lines = batch.part
             renamed.update(renaming(cells.columns, added.columns))
-            yield Part(cells.rename(renamed) if renamed else cells, added, lines)
+            yield Part(cells.rename(renamed) if renamed else cells, added, lines, twins)
 
     if output is None:
         with writing_stdout():

@@ -44,6 +44,12 @@ class Block(NamedTuple):
     narrow: Flags
     complete: bool = False
 
+    @classmethod
+    def of(cls, values: Floats) -> "Block":
+        """Rows that are encoded already, and only to be walked."""
+        n_features, n_rows = values.shape
+        return cls(values, [], np.ones(n_rows, np.bool_), np.zeros(n_features, np.bool_))
+
 
 class BlockReader:
     """Reads blocks by the rules of one `RowReader`."""

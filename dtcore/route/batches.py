@@ -29,8 +29,7 @@ class BatchWalker:
         if not tree.depth or self._n_steps > _MOST_NUMPY_STEPS or plain.is_compiled_walk_loaded():
             return answer(tree, columns, n_rows, jobs)
         values = np.array(columns[:n_features], np.float64)
-        block = Block(values, [], np.ones(n_rows, np.bool_), np.zeros(n_features, np.bool_))
-        leaf = self._walk.ends(block).astype(np.int32)
+        leaf = self._walk.ends(Block.of(values)).astype(np.int32)
         left = np.flatnonzero(leaf == LEFT_OVER)
         rest = answer(tree, list(values[:, left]), len(left), jobs)
         leaf[left] = rest.leaf

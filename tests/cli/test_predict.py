@@ -10,6 +10,8 @@ from click.testing import CliRunner
 
 import dtcore
 from dtcore.cli import main
+from dtcore.export.steps import step_text
+from dtcore.model.answers import decide
 from tests import trees
 
 LOANS = (
@@ -132,6 +134,28 @@ def test_plain_lines_are_copied_to_just_what_their_cells_would_give(run):
     copied = run("--explain", tree=tree, text=text).stdout
     assert copied == run("--explain", tree=tree, text=text.replace(",", ";")).stdout
     assert [row["prediction"] for row in records(copied)][3:6] == labels[1:]
+
+
+@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("explain", [[], ["--explain"]])
+def test_rows_that_share_a_leaf_keep_their_own_answers_and_paths(run, seed, explain):
+    tree = trees.random_tree(seed, n_splits=seed)
+    rows = trees.as_rows(tree, trees.random_values(tree, 200, seed, missing=0.15))
+    text = pl.DataFrame(rows, infer_schema_length=None).with_row_index().write_csv()
+    written = records(run(*explain, tree=tree, text=text).stdout)
+    for row, found in zip(rows, written, strict=True):
+        answer = decide(tree, row)
+        name, number = "prediction", answer["prediction"]
+        if tree.classes:
+            name, number = "probability", max(answer["probabilities"].values())
+        assert (int(found["leaf"]), float(found[name])) == (answer["leaf"], pytest.approx(number))
+        if explain:
+            assert found["path"] == "; ".join(map(step_text, answer["path"]))
+
+
+def test_a_percent_sign_in_a_copied_line_stays(run):
+    text = "income,age,housing,rate\n1,2,own,5%b\n1,2,own,%%\n"
+    assert [row["rate"] for row in records(run(text=text).stdout)] == ["5%b", "%%"]
 
 
 def test_a_category_with_a_comma_is_one_item_of_a_path(run):

@@ -21,7 +21,7 @@ from dtcore.options import Options
 from dtcore.table.files.layout import SAMPLE_ROWS, data_rows, find_header, numbered_names
 from dtcore.table.files.packing import Plain
 from dtcore.table.files.parts import Part, TableFile
-from dtcore.table.files.text import BLOCK, choose_encoding, open_text, refuse_nul
+from dtcore.table.files.text import BLOCK, choose_encoding, open_text, read_lines, refuse_nul
 
 _SEPARATORS = "\t;|,"  # on a tie the comma loses, for it is the one that cells often hold
 _SAMPLE_CHARACTERS = 1 << 20
@@ -51,7 +51,7 @@ def open_delimited(plain: Plain, options: Options) -> TableFile:
     notes: list[str] = []
     encoding = choose_encoding(plain, options.encoding, notes)
     with open_text(plain, encoding) as file:
-        start = file.read(_SAMPLE_CHARACTERS) + file.readline()
+        start = read_lines(file, _SAMPLE_CHARACTERS)
     refuse_nul(start, 1)
     samples = {each: _sample(start, each) for each in _SEPARATORS if each in start or each == ","}
     separator = max(samples, key=lambda each: _fit(each, samples[each]))
@@ -118,7 +118,7 @@ def _parts(plain: Plain, encoding: str, shape: _Shape) -> Iterator[Part]:
     with open_text(plain, encoding) as file:
         for _ in range(1, line):
             file.readline()
-        while block := file.read(size) + file.readline():
+        while block := read_lines(file, size):
             refuse_nul(block, line)
             part, line = _split_quickly(block, shape, line) or _split_carefully(
                 block, file, shape, line

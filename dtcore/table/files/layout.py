@@ -61,14 +61,15 @@ def data_rows(
                 f"The header comes again on {unit} {part.places[again[0]]}. Remove that {unit}."
             )
         empty = _rows_like(part.cells, suspects, [""] * len(names)).to_numpy()
-        end = np.delete(np.arange(len(part.places)), empty).max(initial=-1) + 1
+        n_rows = len(part.places)
+        end = np.delete(np.arange(n_rows), empty).max(initial=-1) + 1
         if end and held is not None:
             yield held
             yield from (Part(part.cells.clear(len(places)), places) for places in gap)
             gap = []
         if end or held is None:
-            held = part._replace(cells=part.cells.head(end), places=part.places[:end])
-        if end < len(part.places):
+            held = Part(part.cells.head(end), part.places[:end]) if end < n_rows else part
+        if end < n_rows:
             gap.append(part.places[end:])
     if held is not None:
         _refuse_totals(held, unit)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, repeat
 from typing import TextIO
 
 import charset_normalizer
@@ -13,7 +13,7 @@ from dtcore.table.files.packing import Plain
 BLOCK = 1 << 22
 """The characters that a reader takes at once. Its memory is a multiple of this."""
 
-_SAMPLE_BYTES = 1 << 16
+_ONE_READ = _SAMPLE_BYTES = 1 << 16
 # What spreadsheets save. Among all code pages, a few accents would fit a dozen equally well.
 _USUAL = [
     *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
@@ -53,6 +53,12 @@ def open_text(plain: Plain, encoding: str) -> Iterator[TextIO]:
             yield file
     except UnicodeError:
         raise DataError(f"{plain.title} is not all text in {encoding}. {_ADVICE}") from None
+
+
+def read_lines(file: TextIO, size: int) -> str:
+    """About so many characters, up to the end of a line. Short reads are copied less often."""
+    n_reads, rest = divmod(size, _ONE_READ)
+    return "".join([*map(file.read, repeat(_ONE_READ, n_reads)), file.read(rest), file.readline()])
 
 
 def refuse_nul(text: str, first_line: int) -> None:
