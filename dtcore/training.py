@@ -20,7 +20,7 @@ from dtcore.options import Options, flag
 from dtcore.options.methods import settle
 from dtcore.route import answer
 from dtcore.table.labelled import read_labelled
-from dtcore.table.table import Table, gaps_last
+from dtcore.table.table import Table
 from dtcore.textbook import by_the_book
 from dtcore.threads import spread
 
@@ -161,8 +161,8 @@ def _fingerprint(table: Table) -> str:
     columns = [(f.name, f.kind, f.categories) for f in (*table.features, table.target)]
     digest = hashlib.sha256(orjson.dumps(columns))
     for feature, values in zip(table.features, table.values, strict=True):
-        if feature.nominal:  # a quarter of the bytes
-            values = gaps_last(values, len(feature.categories)).astype(np.uint16)
+        if feature.nominal:  # a quarter of the bytes, with one more level for a gap
+            values = np.fmin(values, len(feature.categories)).astype(np.uint16)
         digest.update(np.ascontiguousarray(values).data)
     for numbers in (table.y, table.weight):
         digest.update(np.ascontiguousarray(numbers).data)

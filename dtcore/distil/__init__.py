@@ -89,6 +89,7 @@ def _search(table: Table, limits: Limits, seed: int, jobs: int) -> Grown:
     price, doubt = _noise_price(real, teacher.noise), teacher.doubt
     del teacher, taught  # the lesson needs the room
     lesson = make_lesson(real, made_up, answers)
+    real = replace(real, codes=lesson.codes[:, : real.n_rows])  # which spares two copies
     student = Student(lesson, real.n_rows, limits, price, jobs, _LEVEL_PRICE * price)
     with progress.part(0.1):
         greedy = student.grow(np.arange(lesson.n_rows), 0)

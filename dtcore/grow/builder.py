@@ -62,14 +62,14 @@ def grow(
     unit = not shares_rows and bool((pool.weight == 1).all())
     n_items, n_features = len(pool.rows), len(columns.nominal)
     total_weight = float(pool.weight.sum())
-    # Growing moves the order, and the weights unless they are all 1.
     if shares_rows:
         pool = Pool._make(widened(array, _ROOM_TO_SHARE * n_items) for array in pool)
+    # Growing moves the order, and the weights unless they are all 1.
     if not unit and pool.weight is weight:
         pool = pool._replace(weight=weight.copy())
     if reuse_columns and pool.order is columns.order:
         pool = pool._replace(order=columns.order.copy())
-    if not reuse_columns and pool.order is not columns.order:
+    elif not reuse_columns and pool.order is not columns.order:
         release(columns.order)
     # Shared rows weigh fractions, which no table holds.
     whole = np.arange(n_items + 1.0 if rules.criterion == ENTROPY and not shares_rows else 0.0)
@@ -133,9 +133,10 @@ class _Growth:
         if self._rules.criterion == ABSOLUTE_ERROR:
             most //= _COST_OF_MEDIANS
         if jobs == 1:
+            shares_rows = _shares_rows(self._columns, self._rules)
             while len(root):
                 root = self._advance(root, most + 1)
-                if len(root) and _shares_rows(self._columns, self._rules):
+                if len(root) and shares_rows:
                     for array in self._pool:  # nothing past the last open node is in use
                         release(array, int(root["end"][-1]))
         else:

@@ -1,4 +1,4 @@
-"""A column's rows in the order of their values, in half the time that `argsort` takes.
+"""A column's rows in the order of their values, sooner than `argsort` finds it.
 
 Each value's low bits make way for its row's number, so that a plain sort carries the rows along.
 The few values that differed only in those bits are then put right.

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from dtcore.model.features import Feature
 from dtcore.model.nodes import Flags, Floats
 
@@ -43,8 +41,3 @@ class Table:
         """The marked rows, under the same features and categories."""
         values = self.values.compress(rows, axis=1)
         return replace(self, values=values, y=self.y[rows], weight=self.weight[rows])
-
-
-def gaps_last(levels: Floats, n_levels: int) -> Floats:
-    """A nominal column with `n_levels` for each missing value, so that it fits integers."""
-    return np.fmin(levels, n_levels) if np.isnan(levels.min()) else levels

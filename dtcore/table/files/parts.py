@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, compress
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from dtcore.table.columns import Column, Mark, Positions
 from dtcore.table.frames import from_series
 from dtcore.table.numerals import shown_mark
 from dtcore.table.source import Source
+from dtcore.table.texts import trimmed
 
 _HEAD_ROWS = 5_000
 _SAMPLE_ROWS = 200
@@ -69,9 +70,9 @@ class TableFile:
 
     def _style(self, part: Part, date_format: str | None) -> Style:
         n_rows = min(_SAMPLE_ROWS, 1 + _SAMPLE_CELLS // max(part.cells.width, 1))
-        cells = chain.from_iterable(part.cells.head(n_rows).rows())
-        texts = pl.Series([cell.strip() for cell in cells if type(cell) is str], dtype=pl.String)
-        return Style(shown_mark(texts), self.commas_group, date_format)
+        texts = part.cells.head(n_rows).select(pl.col(pl.String))
+        mark = shown_mark(trimmed(texts.unpivot().to_series(1))) if texts.width else None
+        return Style(mark, self.commas_group, date_format)
 
     def _source(self, part: Part, style: Style, head: pl.DataFrame | None) -> Source:
         names = [name.strip() for name in self.names]
@@ -98,7 +99,7 @@ class TableFile:
 
 
 def _numbered(cells: pl.DataFrame) -> pl.DataFrame:
-    """Without the user's names. Polars reads ^a$ as a pattern."""
+    """Without the user's names. Polars reads ^a$ as a pattern, and `unpivot` needs "value"."""
     return _named(cells, list(map(str, range(cells.width))))
 
 
