@@ -46,7 +46,9 @@ def evaluate(run: Run, batches: Iterable[Rows], weight: str | None) -> dict[str,
     line = line[kept]
 
     report: dict[str, Any] = {"task": tree.task.value, "rows": len(y)}
-    report |= scoring.scores(scoring.row_losses(tree, values, line, y), y, weights)
+    report |= scoring.scores(
+        scoring.row_losses(tree, values, line, y), y, weights, len(tree.classes)
+    )
     if tree.classes:
         report |= _by_class(tree, values, line, y.astype(np.intp), weights)
         if weight is None:

@@ -29,14 +29,17 @@ def row_losses(tree: Tree, values: Floats, line: NDArray[np.intp], y: Floats) ->
     }
 
 
-def scores(losses: dict[str, Floats], y: Floats, weight: Floats) -> dict[str, float]:
+def scores(
+    losses: dict[str, Floats], y: Floats, weight: Floats, n_classes: int
+) -> dict[str, float]:
     """Weighted scores from `row_losses`, which may be pooled from several trees."""
 
     def mean(terms: Floats) -> float:
         return float(np.average(terms, weights=weight))
 
-    if "error" not in losses:
-        commonest = np.bincount(y.astype(np.intp), weight).max() / weight.sum()
+    if n_classes:
+        # The level past the last pools the unknown classes, so it is no answer to give always.
+        commonest = np.bincount(y.astype(np.intp), weight)[:n_classes].max() / weight.sum()
         return {name: mean(terms) for name, terms in losses.items()} | {
             "baseline_accuracy": float(commonest)
         }

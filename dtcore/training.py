@@ -55,7 +55,9 @@ def fit(table: Table, options: Options) -> Tree:
     if test_rows is not None:
         provenance = replace(
             provenance,
-            scores=scoring.scores(_losses(tree, test_rows), test_rows.y, test_rows.weight),
+            scores=scoring.scores(
+                _losses(tree, test_rows), test_rows.y, test_rows.weight, len(tree.classes)
+            ),
             scoring={"method": _use_of(test_rows, table, pruning_rows), "rows": test_rows.n_rows},
         )
     elif n_folds > 1:
@@ -153,7 +155,7 @@ def _cross_validate(
     parts = spread(judge, range(n_folds), jobs, share=1)
     losses = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     order = np.argsort(folds, kind="stable")
-    return scoring.scores(losses, table.y[order], table.weight[order])
+    return scoring.scores(losses, table.y[order], table.weight[order], len(table.target.categories))
 
 
 def _fingerprint(table: Table) -> str:

@@ -73,6 +73,11 @@ def test_rows_that_cannot_be_scored_as_usual_are_counted(unseen, n_right):
     assert report["unknown_classes"] == {"late": 1}
 
 
+def test_unknown_classes_do_not_add_up_to_a_baseline():
+    report = dtcore.Model(loans()).evaluate(ROWS | {"default": ["yes", "yes", "a", "b", "c"]})
+    assert report["baseline_accuracy"] == 2 / 5
+
+
 def test_a_score_that_is_not_defined_is_none():
     report = dtcore.Model(loans()).evaluate({name: cells[:1] for name, cells in ROWS.items()})
     assert (report["auc"], report["per_class"][0]["precision"]) == (None, None)

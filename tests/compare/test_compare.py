@@ -88,7 +88,9 @@ def test_scores_over_batches_are_those_of_all_rows(task):
     running = RunningScores(tree)
     for part in np.split(np.arange(500), [0, 1, 200]):
         running.add(route.answer(tree, columns[:, part], len(part)), y[part])
-    expected = scoring.scores(scoring.row_losses(tree, values, np.arange(500), y), y, np.ones(500))
+    expected = scoring.scores(
+        scoring.row_losses(tree, values, np.arange(500), y), y, np.ones(500), len(tree.classes)
+    )
     expected = {name: score for name, score in expected.items() if "baseline" not in name}
     if tree.classes:
         areas = [roc_auc_score(y == at, score.round(6)) for at, score in enumerate(values.T)]
