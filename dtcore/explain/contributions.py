@@ -59,7 +59,9 @@ class Shapley:
             term = _ratio(lead, factor)
             below = layout.sum_below(gain * product)
             credit += np.einsum("pt,pt,t->p", below, term - term[layout.earlier], weights)
-        return baseline, np.bincount(layout.feature, credit, len(row)).tolist()
+        return baseline, np.bincount(layout.feature[1:], credit[1:], len(row)).astype(
+            float
+        ).tolist()
 
     def _flow(self, row: list[float]) -> Floats:
         """For each place, the part of the row that would go there from its parent."""

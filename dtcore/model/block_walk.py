@@ -54,7 +54,7 @@ class BlockWalk:
         self._any_nominal = bool(self._nominal.any())
         self._plain_root = tree.depth > 0 and not self._any_nominal
         # A level's key is its split's number times the stride, plus the level, so keys rise.
-        self._stride = max(len(feature.categories) for feature in tree.features)
+        self._stride = max((len(feature.categories) for feature in tree.features), default=0)
         self._keys = np.repeat(np.arange(len(n_levels)) * self._stride, n_levels) + nodes.level
 
     def ends(self, block: Block, detours: list[Detours] | None = None) -> Ends:

@@ -135,7 +135,7 @@ def _take_short_cut(request: Answered, start: int) -> tuple[Part, Iterator[tuple
     columns: Sheet
     if isinstance(sent, list):
         rows = sent[span]
-        if len(rows) < _FEWEST_IN_A_BLOCK:
+        if len(rows) < _FEWEST_IN_A_BLOCK or not served.tree.features:
             return Part({}), enumerate(rows)
         columns, warnings = served.transpose(rows)
     else:

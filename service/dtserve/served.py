@@ -39,7 +39,7 @@ class Served:
         # Few enough that their answers take little memory, and no call keeps the GIL for long.
         longest_step = 1 + int(np.diff(tree.nodes.level_start).max(initial=0)) // _LEVELS_IN_A_STEP
         n_written = tree.depth * longest_step * (MOST_BLENDED if blends else 1) + len(tree.classes)
-        self.rows_per_part = _STEPS_IN_A_PART // (len(tree.features) + n_written) + 1
+        self.rows_per_part = _STEPS_IN_A_PART // max(len(tree.features) + n_written, 1) + 1
         reader = RowReader(tree)
         self.unexpected_nulls = reader.unexpected_nulls
         self.match_names = reader.match_names

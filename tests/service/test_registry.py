@@ -69,6 +69,17 @@ def test_a_broken_default_model_is_not_replaced_by_another(store, tmp_path, star
     assert (ask(client), ask(client, model="a")) == ("not_ready", 7)
 
 
+def test_a_model_that_cannot_be_prepared_stops_no_other(store, start, monkeypatch):
+    def prepare(name, stored, strict):
+        return Served(name, stored, strict=strict) if name == "m" else 1 // 0
+
+    store.publish(trees.marked(7), "a")
+    monkeypatch.setattr("dtserve.registry.shelf.Served", prepare)
+    client = start()
+    assert (ask(client), ask(client, model="a")) == (2, "not_ready")
+    assert problem_files(client) == ["a/1.json"]
+
+
 def test_a_file_goes_live_when_its_copy_is_whole(tmp_path, start, caplog):
     copy_in(tmp_path / "m", 9)
     client = start()
@@ -151,8 +162,12 @@ def test_retired_and_pinned_versions_are_freed(store, start):
         store.promote("many", version)
         assert (ask(client), ask(client, version=31 - version)) == (version, 31 - version)
     client.get("/models")
-    gc.collect()
-    assert sum(type(each) is Served and each.name == "many" for each in gc.get_objects()) <= 7
+
+    def n_loaded():
+        gc.collect()  # which does nothing while the watcher's thread is collecting
+        return sum(type(each) is Served and each.name == "many" for each in gc.get_objects())
+
+    wait_for(lambda: n_loaded() <= 7)
 
 
 def test_a_store_without_pointers_is_followed_again_after_an_outage(tmp_path, start):

@@ -1,6 +1,7 @@
 """The loaded versions of one model."""
 
 import gc
+import logging
 import threading
 from collections.abc import Collection, Hashable
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from dtcore.store import State, StoreReader
 from dtserve.served import Served
 
 _MOST_SPARE = 4
+
+_log = logging.getLogger(__name__)
 
 
 class _Reading(NamedTuple):
@@ -61,4 +64,11 @@ class Shelf:
             stored = self._store.fetch(state, version)
         except ModelError as error:
             return _Reading(stamp, released, str(error))
-        return _Reading(stamp, stored.sha256, Served(state.name, stored, strict=self._strict))
+        try:
+            return _Reading(stamp, stored.sha256, Served(state.name, stored, strict=self._strict))
+        except Exception:  # a fault of ours, which must not keep the other models from answering
+            message = (
+                f"Cannot serve {self._store.file(state.name, version)}. The log has the cause."
+            )
+            _log.exception("%s", message)
+            return _Reading(stamp, stored.sha256, message)

@@ -37,6 +37,8 @@ def columns(
         described: The version whose `inputs` the caller was told of. That is never a canary.
     """
     names = [feature.name for feature in served.tree.features]
+    if not names:
+        raise ApiError("invalid_features", f"No tensor fits: {_needs(served, 0)}. Use /predict.")
     by_name: dict[str, Tensor] = {}
     for tensor in tensors:
         if by_name.setdefault(tensor.name, tensor) is not tensor:
