@@ -18,7 +18,7 @@ from dtcore.table.rows import Rows
 
 
 class Added(NamedTuple):
-    """The columns, and for each row a twin with the same cells, which is its own twin."""
+    """The columns, and for each row the one that is written for all with the same cells."""
 
     columns: pl.DataFrame
     twins: Positions

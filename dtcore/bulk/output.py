@@ -41,8 +41,9 @@ def write_csv(parts: Iterable[Part], stream: BinaryIO, separator: str = ",") -> 
         if at == 0:
             names = _flat(part.cells.clear()).hstack(part.added.clear())
             stream.write(_csv(names, separator, header=True))
-        text = _lengthened(part) if separator == "," else None
-        stream.write(text or _csv(_flat(part.cells).hstack(_inert(part.added)), separator))
+        if separator != "," or (text := _lengthened(part)) is None:
+            text = _csv(_flat(part.cells).hstack(_inert(part.added)), separator)
+        stream.write(text)
 
 
 def write_json_lines(parts: Iterable[Part], stream: BinaryIO) -> None:
@@ -98,7 +99,8 @@ def _lengthened(part: Part) -> bytes | None:
     ends = _csv(_inert(part.added.filter(is_written)), ",").split(b"\n")[:-1]
     if len(ends) != np.count_nonzero(is_written):
         return None
-    by_row = np.array(ends, object).take((is_written.cumsum() - 1).take(part.twins))
+    place_of_end = is_written.cumsum() - 1
+    by_row = np.array(ends, object).take(place_of_end.take(part.twins))
     return part.lines.replace(b"%", b"%%").replace(b"\n", b",%b\n") % tuple(by_row.tolist())
 
 

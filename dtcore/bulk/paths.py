@@ -15,6 +15,7 @@ from dtcore.model.blocks import Block
 from dtcore.model.nodes import Floats, parents
 from dtcore.model.rows import Row
 from dtcore.model.tree import Tree
+from dtcore.model.walk import NO_SPLIT
 from dtcore.route import Answers
 from dtcore.table.columns import Positions
 from dtcore.table.rows import Rows
@@ -49,8 +50,9 @@ def _traits(tree: Tree, values: Floats) -> Iterator[NDArray[Any]]:
     is_left = BlockWalk(tree).ends(Block.of(values), detours) == LEFT_OVER
     own_split = nodes.split_start[parents(nodes)]
     for row, _, child, split in detours:
-        how = np.zeros(len(is_left), np.int64)
-        how[row] = 4 + 2 * split + np.isnan(values[nodes.feature[own_split[child]], row])
+        is_missing = np.isnan(values[nodes.feature[own_split[child]], row])
+        how = np.full(len(is_left), -1)  # for the rows without this detour
+        how[row] = 2 * (split - NO_SPLIT) + is_missing
         yield how
     if is_left.any():
         for at in np.unique(nodes.feature).tolist():

@@ -174,6 +174,7 @@ def _condition(tree: Tree, node: int, split: int, branch: int) -> Json:
     else:
         shown = date_text(threshold) if feature.kind is Kind.DATE else threshold
         test = {"op": "<=" if low else ">", "threshold": shown}
+    # `templates` relies on `via` following `value`, at the end.
     return {"node": node, "feature": feature.name, **test, "value": None, "via": "value"}
 
 

@@ -64,7 +64,8 @@ class BlockReader:
     def transpose(self, rows: Sequence[Any]) -> tuple[list[Cells], list[str]]:
         """The rows' cells by feature, and their warnings. A row with other keys is not plain."""
         keys, warnings = self._keys(rows)
-        width, all_keys = len(keys), list(rows[0]) if warnings else None
+        width = len(keys)
+        all_keys = list(rows[0]) if warnings else None  # in order, as the warning lists them
         # The first key is repeated because a getter of one item would not give a tuple.
         pick = itemgetter(*keys, keys[0])
         unreadable: tuple[object, ...] = ([],) * (width + 1)

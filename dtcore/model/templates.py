@@ -78,8 +78,9 @@ class Templates:
         self, texts: NDArray[Any], row_of_step: Ends, shown: Sheet, detours: Sequence[Detours]
     ) -> None:
         """Say after the value of each step that was a detour how it was decided."""
-        found = np.concatenate(detours, axis=1)
-        row, place, child, split = found[:, np.isin(found[0], row_of_step, kind="table")]
+        joined = Detours(*np.concatenate(detours, axis=1))
+        is_written = np.isin(joined.row, row_of_step, kind="table")
+        row, place, child, split = (field[is_written] for field in joined)
         vias = np.array(list(map(self._via, child.tolist(), split.tolist())), object)
         has_value = split != NO_SPLIT
         vias[has_value] %= _texts(shown, self._feature[split[has_value]], row[has_value])

@@ -13,7 +13,8 @@ from dtcore.table.files.packing import Plain
 BLOCK = 1 << 22
 """The characters that a reader takes at once. Its memory is a multiple of this."""
 
-_ONE_READ = _SAMPLE_BYTES = 1 << 16
+_ONE_READ = 1 << 16  # characters
+_SAMPLE_BYTES = 1 << 16
 # What spreadsheets save. Among all code pages, a few accents would fit a dozen equally well.
 _USUAL = [
     *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
