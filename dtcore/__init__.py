@@ -6,13 +6,14 @@ Names load on first use, so that the service and the quick commands never pay fo
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from dtcore.errors import DataError, DtcoreError, ModelError, OptionError
+from dtcore.errors import DataError, DataWarning, DtcoreError, ModelError, OptionError
 
 if TYPE_CHECKING:
     from dtcore.api import Model, Store, load, train
 
 __all__ = [
     "DataError",
+    "DataWarning",
     "DtcoreError",
     "Model",
     "ModelError",

@@ -1,5 +1,6 @@
 """The Python interface: `train`, `load`, `Model` and `Store`."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from dtcore import store
 from dtcore.cpus import available_cpus
-from dtcore.errors import OptionError, quote
+from dtcore.errors import DataWarning, OptionError, quote
 from dtcore.export import formats
 from dtcore.files import replacing
 from dtcore.model import answers, format
@@ -18,9 +19,10 @@ from dtcore.model.nodes import Floats
 from dtcore.model.tree import Tree
 from dtcore.options import Options
 from dtcore.store.store import HasTree
-from dtcore.table import read_rows, read_training
+from dtcore.table import Rows, read_rows, read_training
 
 if TYPE_CHECKING:
+    from dtcore.bulk.surprises import Surprises
     from dtcore.route import Answers
 
 
@@ -48,6 +50,7 @@ class Model:
 
     Its methods take `data` as `train` does and read the columns by name; a 2-D array is read in
     the order of `features`. A category that training never saw goes the way of a missing value.
+    That gives a `DataWarning`, as do numbers that mostly lie outside their range in training.
     """
 
     def __init__(self, tree: Tree) -> None:
@@ -57,13 +60,17 @@ class Model:
 
     def predict(self, data: Any) -> NDArray[Any]:
         """The class or the number for each row."""
-        return self._answer(data).predictions()
+        answers, surprises = self._answer(data)
+        _warn(surprises.sentences())
+        return answers.predictions()
 
     def predict_proba(self, data: Any) -> Floats:
         """(n_rows, n_classes) probabilities, in the order of `classes`."""
         if not self.tree.classes:
             raise OptionError("A regression tree has no probabilities. Use predict.")
-        return self._answer(data).values()
+        answers, surprises = self._answer(data)
+        _warn(surprises.sentences())
+        return answers.values()
 
     def evaluate(
         self, data: Any, *, weight: str | None = None, unseen: str = "missing"
@@ -74,7 +81,10 @@ class Model:
 
         weight = Options.of({"weight": weight}).weight
         rows = read_rows(data, evaluation.columns_to_read(self.tree, weight))
-        return evaluation.evaluate(Run(self.tree, unseen), [rows], weight)
+        run = Run(self.tree, unseen)
+        report = evaluation.evaluate(run, [rows], weight)
+        _warn(run.surprises.sentences(rejected=run.rejects))
+        return report
 
     def decide(self, features: Mapping[str, Any], *, unseen: str = "missing") -> dict[str, Any]:
         """One row's answer with its path, as `POST /predict` gives it."""
@@ -183,13 +193,15 @@ class Model:
 
         return as_text(self.tree)
 
-    def _answer(self, data: Any) -> "Answers":
+    def _answer(self, data: Any) -> tuple["Answers", "Surprises"]:
+        from dtcore.bulk.surprises import Surprises
         from dtcore.route import answer
 
-        if _is_encoded(data, self.tree.features):
-            return answer(self.tree, data.T, len(data), available_cpus())
-        rows = read_rows(data, self.tree.features)
-        return answer(self.tree, rows.columns, rows.n_rows, available_cpus())
+        tree, surprises = self.tree, Surprises(self.tree)
+        is_encoded = _is_encoded(data, tree.features)
+        rows = Rows(len(data), data.T, {}) if is_encoded else read_rows(data, tree.features)
+        surprises.add(rows)
+        return answer(tree, rows.columns, rows.n_rows, available_cpus()), surprises
 
 
 class Store(store.Store):
@@ -211,6 +223,11 @@ class Store(store.Store):
     def load(self, name: str, version: int | None = None) -> Model:  # type: ignore[override]
         """A stored version, by default the live one."""
         return Model(super().load(name, version))
+
+
+def _warn(sentences: list[str]) -> None:
+    for sentence in sentences:
+        warnings.warn(sentence, DataWarning, stacklevel=3)
 
 
 def _path(given: object) -> str:

@@ -26,6 +26,10 @@ class WriteError(DtcoreError, OSError):
     """A file that the user named cannot be written."""
 
 
+class DataWarning(UserWarning):
+    """Rows were answered, but hold values that training never saw."""
+
+
 def quote(value: object) -> str:
     """A user's value as messages echo it: escaped, and cut short."""
     text = repr(value[:_LONGEST_ECHO] if isinstance(value, str) else value)

@@ -86,7 +86,7 @@ def _weights(tree: Tree, rows: Rows, weight: str | None) -> Floats:
 def _check(run: Run, y: Floats, weights: Floats) -> None:
     target = quote(run.tree.target.name)
     if not len(y):
-        answered = " and only known categories" if run.rejects and run.n_unseen else ""
+        answered = " and only known categories" if run.rejects and run.surprises.n_unseen else ""
         raise DataError(f"No row has a value in the target {target}{answered}. Use other rows.")
     if not ((weights >= 0).all() and 0 < weights.sum() < np.inf):
         raise DataError("Each row's --weight must be a finite number from 0 up, and not all 0.")

@@ -92,15 +92,8 @@ def predict(
 
 def note_surprises(run: "Run", whose: str = "") -> None:
     """Say what the rows held that training never saw, and what became of them."""
-    for feature in run.out_of_range:
-        note(
-            f"{whose}Warning: most values of {quote(feature.name)} lie outside "
-            f"{feature.low:g} to {feature.high:g}, the range in training. Check their unit."
-        )
-    if run.n_unseen:
-        where = ", ".join(f"{n:,} in {quote(f)}" for f, n in run.unseen_by_feature.most_common())
-        fate = "Such rows have no answer" if run.rejects else "It was read as missing"
-        note(f"{whose}{counted(run.n_unseen, 'row')} had an unseen category ({where}). {fate}.")
+    for sentence in run.surprises.sentences(rejected=run.rejects):
+        note(f"{whose}Warning: {sentence}")
 
 
 def _check_output(output: Path | None, data: str, as_json: bool) -> None:

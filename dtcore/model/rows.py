@@ -78,7 +78,8 @@ class Column:
         if level is not None:
             return float(level), label
         if reject_unseen:
-            message = f"Unknown category {quote(label)}."
+            cure = " Send null if the value is missing." if label == "" else ""
+            message = f"Unknown category {quote(label)}.{cure}"
             row.problems.append(Problem(name, message, label_text(label), self.feature.categories))
         else:
             row.warnings.append(

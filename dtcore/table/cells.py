@@ -88,9 +88,10 @@ class TextColumn(Column):
         return len(whole) > 0 and bool(whole.str.contains(r"^\s*0\d+\s*$").any())
 
     def first_percentage(self) -> int | None:
-        """The row of a cell such as 12%, if one is among the first."""
+        """The row of a cell such as 12%, if one is among the first; of 0% only if all are."""
         cells = enumerate(self.written.head(_GLANCE).to_list())
-        return next((row for row, text in cells if text and text.rstrip().endswith("%")), None)
+        rows = (row for row, text in cells if text and text.rstrip().endswith("%"))
+        return max(rows, key=lambda row: abs(self.numbers().values[row]) > 0, default=None)
 
     def count_dates(self) -> tuple[int, int]:
         """How many known cells are dates, and how many are not. The first may show that none is."""

@@ -1,6 +1,7 @@
 """A raw column as the values of a feature. Training and prediction share this one encoder."""
 
 import re
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from dtcore.table.columns import Column, token_numbers
 # Only what reads back as it was written, so that 007 and 1.10 stay apart from 7 and 1.1.
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]{0,17}))(?:\.0+)?")
 _FRACTION = re.compile(r"-?(?:0|[1-9][0-9]{0,14})\.[0-9]{0,16}[1-9]")
+_DIGITS = re.compile("[0-9]{1,18}")
 
 
 class Encoded(NamedTuple):
@@ -72,6 +74,9 @@ def spelled_number(text: str) -> int | float | None:
 def _levels(column: Column, feature: Feature) -> Encoded:
     distinct, codes = column.labels()
     levels = [level_of(label, feature) for label in distinct]
+    if None in levels and column.kind is Kind.NUMERIC:
+        padded = _padded_codes(feature)
+        levels = [padded.get(label, level) for label, level in zip(distinct, levels, strict=True)]
     values = np.array([*levels, None], np.float64).take(codes)
     is_unseen = [
         level is None
@@ -84,6 +89,15 @@ def _levels(column: Column, feature: Feature) -> Encoded:
     rows = np.flatnonzero(np.array([*is_unseen, False])[codes])
     labels = map(distinct.__getitem__, codes[rows].tolist())
     return Encoded(values, dict(zip(rows.tolist(), labels, strict=True)))
+
+
+def _padded_codes(feature: Feature) -> dict[Label, int]:
+    """The levels of codes such as 007, by the numbers that a frame's reader has made of them."""
+    levels = defaultdict(list)
+    for level, label in enumerate(feature.categories):
+        if isinstance(label, str) and _DIGITS.fullmatch(label):
+            levels[int(label)].append(level)
+    return {number: found[0] for number, found in levels.items() if len(found) == 1}
 
 
 def level_of(label: Label, feature: Feature) -> int | None:

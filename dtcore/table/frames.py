@@ -49,6 +49,17 @@ def from_dict(columns: Mapping[Any, Any]) -> Source:
     return Source(names, n_rows, lambda at: _column(names[at], cells[at]), typed=True)
 
 
+def from_records(rows: Sequence[Mapping[Any, Any]]) -> Source:
+    """Rows as `POST /predict` takes them. There too, an absent key is no missing value."""
+    for at, row in enumerate(rows):
+        if differing := row.keys() ^ rows[0].keys():
+            raise DataError(
+                f"Of rows 0 and {at}, only one has {quote(min(map(str, differing)))}. Give every "
+                "row the same keys, with None for a missing value."
+            )
+    return from_dict({name: [row[name] for row in rows] for name in rows[0]})
+
+
 def from_pandas(frame: Any) -> Source:
     names = list(map(str, frame.columns))
     return Source(names, len(frame), lambda at: _pandas(names[at], frame.iloc[:, at]), typed=True)

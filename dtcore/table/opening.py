@@ -36,6 +36,8 @@ def open_parts(data: Any, options: Options) -> Iterator[Source]:
 def _open_frame(data: Any) -> Source:
     if isinstance(data, Mapping):
         return frames.from_dict(data)
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        return frames.from_records(data)
     # Whoever has a frame has imported its library already.
     if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
         return frames.from_pandas(data)
@@ -44,6 +46,6 @@ def _open_frame(data: Any) -> Source:
     if polars and isinstance(data, polars.DataFrame):
         return frames.from_polars(data)
     raise DataError(
-        "Data must be a path, a pandas or Polars frame, or a dict of columns, "
-        f"not {type(data).__name__}."
+        "Data must be a path, a pandas or Polars frame, a dict of columns or a list of rows as "
+        f"dicts, not {type(data).__name__}."
     )

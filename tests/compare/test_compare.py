@@ -108,7 +108,7 @@ def test_a_moved_threshold_shows_as_one_group_with_both_rules(run):
         "     and  housing in {free, own} or missing  [node 3]\n"
         "  after   income <= 40000  [node 1]\n"
     )
-    assert "b.json: 1 row had an unseen category" in result.stderr
+    assert "b.json: Warning: 1 row had an unseen category" in result.stderr
 
 
 def test_a_file_gives_what_each_row_gives_alone(run, tmp_path):

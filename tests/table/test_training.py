@@ -73,7 +73,7 @@ def test_names_that_repeat_are_left_out_where_towns_are_not(read):
 
 
 def test_callers_are_told_how_to_send_a_percentage(read):
-    [note] = read("rate,y\n,a\n8.4%,a\n12%,b\n").notes
+    [note] = read("rate,y\n,a\n0%,a\n8.4%,a\n12%,b\n").notes
     assert note.endswith("callers must send '8.4%' as 0.084.")
 
 
