@@ -16,7 +16,7 @@ FORKED: Final = -1
 # unsigned here because Numba checks every signed one for a wrap-around.
 _TEST = np.dtype([("threshold", "f8"), ("feature", "u4"), ("first_child", "u4")], align=True)
 _Places = NDArray[np.uint32]
-_ROWS_ABREAST = 32
+_ROWS_ABREAST = 32  # each has a bit of one integer
 
 
 class Forks(NamedTuple):
@@ -108,8 +108,12 @@ def _step(
     n_lanes: int,
     gaps: bool,
 ) -> tuple[int, bool]:
-    """Returns how many rows are still moving, and whether a short cut met a missing value."""
-    n_moving, met_gap = 0, False
+    """Returns how many rows are still moving, and whether a short cut met a missing value.
+
+    The lanes close up in a loop of their own. A store whose place depends on the step before
+    would hold up the next lane's loads, on CPUs that let no load overtake such a store.
+    """
+    met_gap, moving = False, 0
     for lane in range(n_lanes):
         row, test, way = rows[lane], cuts.tests[at[lane]], cuts.ways[at[lane]]
         value, threshold = values[test["feature"], row], test["threshold"]
@@ -119,12 +123,18 @@ def _step(
             met_gap |= threshold == threshold
             branch = choose_branch(nodes, int(way[3]), values[:, row])[0]
             if branch < 0:
-                ends[row] = FORKED if branch == BLEND else int(way[3])
+                at[lane] = np.uint32(FORKED) if branch == BLEND else way[3]
                 continue
             below = np.uint32(test["first_child"] + branch)
-        free = np.uint32(n_moving)
-        ends[row], rows[free], at[free] = below, row, below
-        n_moving += cuts.tests[below]["first_child"] != 0
+        at[lane] = below
+        moving |= (cuts.tests[below]["first_child"] != 0) << lane
+    if moving == (1 << n_lanes) - 1:
+        return n_lanes, met_gap
+    n_moving = 0
+    for lane in range(n_lanes):
+        row, below, free = rows[lane], at[lane], np.uint32(n_moving)
+        ends[row], rows[free], at[free] = np.int32(below), row, below
+        n_moving += moving >> lane & 1
     return n_moving, met_gap
 
 
