@@ -11,7 +11,7 @@ import numpy as np
 from dtcore import progress
 from dtcore.grow.columns import SHIFT, Columns
 from dtcore.grow.crew import grow_together
-from dtcore.grow.expand import Shoot, Tasks, expand
+from dtcore.grow.expand import Budget, Shoot, Tasks, expand
 from dtcore.grow.medians import Medians, new_medians
 from dtcore.grow.partition import select_entries
 from dtcore.grow.rules import ABSOLUTE_ERROR, ENTROPY, FRACTIONS, Rules
@@ -135,20 +135,15 @@ class _Growth:
         if jobs == 1:
             shares_rows = _shares_rows(self._columns, self._rules)
             while len(root):
-                root = self._advance(root, most + 1)
+                root = self._advance(root, np.array([most], np.int64))
                 if len(root) and shares_rows:
                     for array in self._pool:  # nothing past the last open node is in use
                         release(array, int(root["end"][-1]))
         else:
             least = _FEWEST_CELLS_PER_CALL // n_features
-            grow_together(
-                root,
-                lambda tasks, n: self._advance(tasks, min(max(n, least), most) + 1),
-                jobs,
-                least // 16,
-            )
+            grow_together(root, self._advance, jobs, min(least, most), most)
 
-    def _advance(self, tasks: Tasks, budget: int) -> Tasks:
+    def _advance(self, tasks: Tasks, budget: Budget) -> Tasks:
         """Grow for a while from a stack of open nodes. Returns the nodes that are then open."""
         work, offers, medians, shoot = space = self._space(
             int((tasks["end"] - tasks["start"]).max())

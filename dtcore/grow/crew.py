@@ -7,20 +7,20 @@ from threading import Condition
 
 import numpy as np
 
-from dtcore.grow.expand import Tasks
+from dtcore.grow.expand import Budget, Tasks
 
-Advance = Callable[[Tasks, int], Tasks]
+Advance = Callable[[Tasks, Budget], Tasks]
 """Grows a stack's nodes for about so many items, and returns the nodes that are then open."""
 
-_LAYERS_PER_TURN = 3
+_SHORT_TURN_PER_STACK = 16  # a smaller stack is finished sooner than another thread would wake
 
 
-def grow_together(root: Tasks, advance: Advance, jobs: int, few_items: int) -> None:
+def grow_together(root: Tasks, advance: Advance, jobs: int, short: int, long: int) -> None:
     """Grow until no node is open. The calling thread works too, and so hears Ctrl-C.
 
-    A stack of `few_items` is finished sooner than another thread would wake, and is not shared.
+    Turns are `long`, in items, but all become `short` as soon as a thread has nothing to do.
     """
-    crew = _Crew(advance, jobs, few_items)
+    crew = _Crew(advance, jobs, short, long)
     with ThreadPoolExecutor(jobs - 1) as threads:
         others = [threads.submit(copy_context().run, crew.work, root[:0]) for _ in range(jobs - 1)]
         crew.work(root)
@@ -29,8 +29,9 @@ def grow_together(root: Tasks, advance: Advance, jobs: int, few_items: int) -> N
 
 
 class _Crew:
-    def __init__(self, advance: Advance, jobs: int, few_items: int) -> None:
-        self._advance, self._few_items = advance, few_items
+    def __init__(self, advance: Advance, jobs: int, short: int, long: int) -> None:
+        self._advance, self._short, self._long = advance, short, long
+        self._budget = np.array([short], np.int64)
         self._changed = Condition()
         self._spare: list[Tasks] = []
         self._jobs, self._n_stacks, self._over = jobs, 1, False
@@ -46,24 +47,23 @@ class _Crew:
                     stack = self._spare.pop() if self._spare else stack
         finally:  # after an error too, or the others would wait for this thread's nodes
             with self._changed:
-                self._over = True
+                self._over, self._budget[0] = True, 0
                 self._changed.notify_all()
 
     def _turn(self, stack: Tasks) -> Tasks:
-        """Turns shorten with the stack, and are shortest while another thread has nothing."""
-        n_items = int((stack["end"] - stack["start"]).sum())
-        stack = self._advance(stack, _LAYERS_PER_TURN * n_items * (self._n_stacks == self._jobs))
+        stack = self._advance(stack, self._budget)
         with self._changed:
             if len(stack) == 0:
                 self._n_stacks -= 1
                 self._over |= self._n_stacks == 0
             while self._n_stacks < self._jobs and len(stack) > 1:
                 items = np.cumsum(stack["end"] - stack["start"])
-                if items[-1] <= self._few_items:
+                if items[-1] <= self._short // _SHORT_TURN_PER_STACK:
                     break
                 middle = int(np.abs(items[:-1] - items[-1] / 2).argmin()) + 1
                 self._spare.append(stack[:middle])
                 stack = stack[middle:]
                 self._n_stacks += 1
                 self._changed.notify()
+            self._budget[0] = self._long if self._n_stacks == self._jobs else self._short
         return stack

@@ -13,6 +13,7 @@ from dtcore.grow.offers import adopt
 from dtcore.grow.partition import apply_split, halve, settle, share_out, weigh_branches
 from dtcore.grow.rules import EPSILON, FRACTIONS, MAX_SURROGATES, SURROGATES, Rules
 from dtcore.grow.search import NO_FEATURE, choose_split, first_best
+from dtcore.grow.sorted_search import read_threshold
 from dtcore.grow.state import Node, Offers, Pool, Targets, Work
 from dtcore.grow.surrogates import add_surrogates
 from dtcore.grow.tally import clear_tallies
@@ -21,6 +22,8 @@ from dtcore.model.nodes import BLEND, TIE, Indices, Nodes, Stats
 from dtcore.model.walk import UNDECIDED
 
 Tasks = NDArray[Any]
+Budget = NDArray[np.int64]
+"""One number of items, which another thread may lower while they are being spent."""
 
 
 class Shoot(NamedTuple):
@@ -44,7 +47,7 @@ def expand(
     shoot: Shoot,
     stack: Tasks,
     n_open: int,
-    budget: int,
+    budget: Budget,
 ) -> tuple[int, int, int]:
     """Grow the stack's nodes, depth first, until `budget` items are spent or an array is full.
 
@@ -53,10 +56,10 @@ def expand(
     """
     nodes, stats = shoot.nodes, shoot.stats
     nodes.split_start[0] = nodes.level_start[0] = at = 0
-    most_branches = len(work.branch_weight)
-    while n_open and budget > 0 and at < len(nodes.share) and n_open + most_branches <= len(stack):
+    most_branches, spent = len(work.branch_weight), 0
+    while n_open and at < len(nodes.share) and n_open + most_branches <= len(stack):
         n_listed = nodes.level_start[nodes.split_start[at]]
-        if n_listed + (MAX_SURROGATES + 1) * most_branches > len(nodes.level):
+        if spent > budget[0] or n_listed + (MAX_SURROGATES + 1) * most_branches > len(nodes.level):
             break
         task = stack[n_open - 1]
         start, end, depth, seed = task["start"], task["end"], task["depth"], task["seed"]
@@ -72,8 +75,10 @@ def expand(
                 offers.merit[feature] = NO_OFFER
                 feature = first_best(offers.merit, node.margin)
             if feature != NO_FEATURE:
+                if not rules.random_splits:
+                    read_threshold(columns, pool, node, offers, feature)
                 split = adopt(columns, offers, feature, nodes, at)
-                n_branches = apply_split(columns, node, work, nodes, split)
+                n_branches = apply_split(columns, pool, node, work, offers, nodes, split)
                 n_undecided = weigh_branches(node, work, n_branches)
                 _set_fallback(rules, node, work, offers.gap_side[feature], nodes, at)
                 if rules.gaps == SURROGATES and targets.wants_surrogates[feature]:
@@ -103,7 +108,7 @@ def expand(
             child["seed"] = derive(seed, -2 - branch)
             child["share"] = work.branch_weight[branch] / known
             n_open += 1
-        budget -= end - start + 8
+        spent += end - start + 8
         at += 1
     return at, n_open, 0
 

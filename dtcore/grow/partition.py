@@ -7,22 +7,28 @@ says where each of those begins.
 import numpy as np
 
 from dtcore.grow.columns import NEW_VALUE, NO_VALUE, SHIFT, Columns, Entries
-from dtcore.grow.state import Node, Pool, Rows, Work
+from dtcore.grow.sorted_search import entries_of
+from dtcore.grow.state import Node, Offers, Pool, Rows, Work
 from dtcore.jit import inline, kernel, step
 from dtcore.model.nodes import Indices, Nodes
 from dtcore.model.walk import UNDECIDED, split_branch
 
 
 @inline
-def apply_split(columns: Columns, node: Node, work: Work, nodes: Nodes, split: int) -> int:
+def apply_split(
+    columns: Columns, pool: Pool, node: Node, work: Work, offers: Offers, nodes: Nodes, split: int
+) -> int:
     """Set `work.side` by the node's own split. Returns the number of its branches."""
     feature, rows = nodes.feature[split], node.rows
     start, end = nodes.level_start[split], nodes.level_start[split + 1]
     slot = columns.slot[feature]
     if not columns.counted[feature]:
-        values = columns.values[feature]
-        for item in range(len(rows)):
-            work.side[item] = split_branch(nodes, split, values[rows[item]])
+        # The order is at hand, where most rows' values would miss the cache.
+        entries, gaps = entries_of(columns, pool, node, feature)
+        cut = offers.cut[feature]
+        for side, part in ((0, entries[:cut]), (1, entries[cut:]), (UNDECIDED, gaps)):
+            for at in range(len(part)):
+                work.side[part[at] >> SHIFT] = side
         return 2
     if start == end:
         values = columns.level_value[columns.level_start[feature] :]
@@ -57,12 +63,13 @@ def settle(columns: Columns, node: Node, work: Work, nodes: Nodes, at: int) -> N
 def weigh_branches(node: Node, work: Work, n_branches: int) -> int:
     """Fill `work.branch_weight` with the decided items. Returns how many are undecided."""
     n_undecided = 0
-    if n_branches == 2:  # in registers
+    if n_branches == 2:  # in registers; a comparison for a factor would become a jump
         left = right = 0.0
         for item in range(len(node.rows)):
-            left += node.weight[item] * (work.side[item] == 0)
-            right += node.weight[item] * (work.side[item] == 1)
-            n_undecided += work.side[item] < 0
+            is_right, is_undecided = max(work.side[item], 0), -(work.side[item] >> 31)
+            left += node.weight[item] * (1 - is_right - is_undecided)
+            right += node.weight[item] * is_right
+            n_undecided += is_undecided
         work.branch_weight[0], work.branch_weight[1] = left, right
         return n_undecided
     work.branch_weight[:n_branches] = 0.0

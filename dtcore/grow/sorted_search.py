@@ -45,9 +45,17 @@ def value_at(columns: Columns, node: Node, feature: int, entries: Entries, at: i
 
 
 @inline
-def threshold_at(columns: Columns, node: Node, feature: int, entries: Entries, cut: int) -> float:
+def _threshold_at(columns: Columns, node: Node, feature: int, entries: Entries, cut: int) -> float:
     low = value_at(columns, node, feature, entries, cut - 1)
     return midpoint(low, value_at(columns, node, feature, entries, cut))
+
+
+@inline
+def read_threshold(columns: Columns, pool: Pool, node: Node, offers: Offers, feature: int) -> None:
+    """Complete a sorted column's offer, once it is taken. Reading values misses the cache."""
+    if not columns.counted[feature]:
+        entries, cut = entries_of(columns, pool, node, feature)[0], int(offers.cut[feature])
+        offers.threshold[feature] = _threshold_at(columns, node, feature, entries, cut)
 
 
 @inline
@@ -106,9 +114,10 @@ def search_sorted(
         gain = work.score[cut] - unsplit
     if cut == 0:
         return
-    if not rules.random_splits:
-        threshold = threshold_at(columns, node, feature, entries, cut)
+    if columns.counted[feature] and not rules.random_splits:  # these entries will not last
+        threshold = _threshold_at(columns, node, feature, entries, cut)
     offer(offers, feature, gain, threshold)
+    offers.cut[feature] = cut
     if rules.gain_ratio:
         n_cuts = 0
         for at in range(first, last + 1):

@@ -101,7 +101,7 @@ class Offers(NamedTuple):
 
     merit: Floats  # NO_OFFER if it has none
     threshold: Floats
-    cut: Indices  # where a surrogate cuts a sorted column; its threshold is read only if adopted
+    cut: Indices  # in a sorted column; its threshold is read only if it is adopted
     flipped: Flags
     gap_side: Indices  # the side that missing values are to take, or UNDECIDED
     information: Floats  # C4.5's split information, times the node's weight

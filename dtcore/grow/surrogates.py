@@ -12,7 +12,7 @@ from dtcore.grow.criteria import NO_OFFER, midpoint
 from dtcore.grow.offers import adopt, list_level, offer
 from dtcore.grow.rules import MAX_SURROGATES
 from dtcore.grow.search import NO_FEATURE, first_best
-from dtcore.grow.sorted_search import entries_of, threshold_at
+from dtcore.grow.sorted_search import entries_of, read_threshold
 from dtcore.grow.state import Node, Offers, Pool, Work
 from dtcore.grow.tally import next_batch, tally_of
 from dtcore.jit import inline
@@ -55,9 +55,7 @@ def add_surrogates(
         feature = first_best(offers.merit, TIE)
         if feature == NO_FEATURE:
             break
-        if not columns.counted[feature]:
-            entries, cut = entries_of(columns, pool, node, feature)[0], int(offers.cut[feature])
-            offers.threshold[feature] = threshold_at(columns, node, feature, entries, cut)
+        read_threshold(columns, pool, node, offers, feature)
         adopt(columns, offers, feature, nodes, at)
         offers.merit[feature] = NO_OFFER
 

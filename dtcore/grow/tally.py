@@ -55,14 +55,12 @@ def tally(columns: Columns, targets: Targets, node: Node, work: Work, features: 
     # Where items weigh 1 and far outnumber the sums, their number is cheaper to read off those.
     count_later = targets.unit and targets.n_classes > 0
     count_later &= len(node.rows) * len(work.draw) > 2 * len(n_rows) * (node.width + 1)
+    n_paired = len(node.rows) // 2 * 2 if count_later else 0
     while size:
-        for item in range(len(node.rows)):
+        _tally_pairs(columns, node, work, n_paired, size)
+        for item in range(n_paired, len(node.rows)):
             codes, weight = columns.codes[node.rows[item]], node.weight[item]
-            if count_later:
-                by_level = sums[work.label[item] + 1 :]
-                for at in range(size):
-                    by_level[(work.bases[at] + codes[work.slots[at]]) * stride] += 1.0
-            elif targets.n_classes:
+            if targets.n_classes:
                 by_level = sums[work.label[item] + 1 :]
                 for at in range(size):
                     level = work.bases[at] + codes[work.slots[at]]
@@ -93,6 +91,20 @@ def tally(columns: Columns, targets: Targets, node: Node, work: Work, features: 
             _list_present(columns, node, work, feature)
             if targets.n_classes:
                 _weigh_levels(targets.unit, node.width, tally_of(columns, node, work, feature))
+
+
+@inline
+def _tally_pairs(columns: Columns, node: Node, work: Work, n_items: int, size: int) -> None:
+    """Only the classes, of items that weigh 1. Two at a time share each column's look-ups."""
+    stride = np.uint32(node.width + 1)
+    for item in range(0, n_items, 2):
+        codes, other_codes = columns.codes[node.rows[item]], columns.codes[node.rows[item + 1]]
+        sums, other_sums = work.sums[work.label[item] + 1 :], work.sums[work.label[item + 1] + 1 :]
+        for at in range(size):
+            base, slot = work.bases[at], work.slots[at]
+            level, other_level = base + codes[slot], base + other_codes[slot]
+            sums[level * stride] += 1.0
+            other_sums[other_level * stride] += 1.0
 
 
 @inline

@@ -23,9 +23,8 @@ def declare(column: Column, tokens: tuple[str, ...], keep_case: bool) -> tuple[C
 
 def define(column: Column, kind: Kind, blank: Feature) -> tuple[Feature, tuple[str, ...]]:
     """The feature that reads a column as this kind, and the usual tokens found in it."""
-    feature = replace(blank, kind=kind)
-    if kind is not Kind.CATEGORICAL:
-        feature = replace(feature, keep_case=False)
+    keep_case = blank.keep_case and kind is Kind.CATEGORICAL
+    feature = Feature(blank.name, kind, missing_tokens=blank.missing_tokens, keep_case=keep_case)
     if kind is Kind.DATE:
         dates = column.dates()
         return replace(feature, date_order=dates.order), dates.tokens

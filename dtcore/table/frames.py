@@ -62,7 +62,8 @@ def from_records(rows: Sequence[Mapping[Any, Any]]) -> Source:
 
 def from_pandas(frame: Any) -> Source:
     names = list(map(str, frame.columns))
-    return Source(names, len(frame), lambda at: _pandas(names[at], frame.iloc[:, at]), typed=True)
+    series = [each for _, each in frame.items()]  # far quicker than `iloc`
+    return Source(names, len(frame), lambda at: _pandas(names[at], series[at]), typed=True)
 
 
 def from_polars(frame: "pl.DataFrame") -> Source:
@@ -120,10 +121,10 @@ def _list(name: str, cells: Sequence[Any]) -> Column:
 
 def _pandas(name: str, series: Any) -> Column:
     dtype = series.dtype
-    if dtype.name == "category":
-        return _coded(name, dtype.categories.tolist(), series.array.codes, Kind.CATEGORICAL)
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _array(name, series.to_numpy())
+    if dtype.name == "category":
+        return _coded(name, dtype.categories.tolist(), series.array.codes, Kind.CATEGORICAL)
     if dtype.kind == "M":
         return _array(name, series.to_numpy("M8[us]", na_value=np.datetime64("NaT", "us")))
     if dtype.kind in "iuf":  # past EXACT, floats would merge whole numbers, and so categories

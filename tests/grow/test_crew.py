@@ -31,7 +31,7 @@ def test_every_node_is_grown_once(jobs):
         grown.append((stack["start"][-1], stack["end"][-1]))
         return halve_the_last(stack, budget)
 
-    grow_together(root_of(300), advance, jobs, 0)
+    grow_together(root_of(300), advance, jobs, 0, 10)
     assert len(set(grown)) == len(grown) == 599
 
 
@@ -45,4 +45,4 @@ def test_an_error_in_any_thread_ends_them_all(in_the_caller):
         return halve_the_last(stack, budget)
 
     with pytest.raises(MemoryError):
-        grow_together(root_of(2**40), advance, 3, 0)
+        grow_together(root_of(2**40), advance, 3, 0, 10)
