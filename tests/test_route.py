@@ -9,6 +9,7 @@ from dtcore import route
 from dtcore.model.answers import decide
 from dtcore.route import kernels, plain
 from dtcore.route.batches import BatchWalker
+from tests import trees
 from tests.trees import as_rows, chain, random_tree, random_values
 
 
@@ -54,6 +55,17 @@ def test_the_short_cut_agrees_with_the_walk_at_every_edge(seed, order):
     ends = np.empty(101, np.int32)
     kernels.find_ends(nodes, np.array(values, order=order), ends)
     assert ends.tolist() == [end for [end] in walked]
+
+
+@pytest.mark.parametrize("n_branches", [2, 3])
+def test_levels_within_and_past_the_short_cut_take_their_branches(n_branches):
+    """Every seventh level is not listed, and takes the fallback."""
+    groups = [[n for n in range(140) if n % 7 and n % n_branches == b] for b in range(n_branches)]
+    root = trees.split("code", groups, *map(trees.mean, range(n_branches)), fallback=1)
+    tree = trees.build(root, [trees.categorical("code", *range(140))], trees.numeric("y"))
+    ends = np.empty(140, np.int32)
+    kernels.find_ends(tree.nodes, np.arange(140.0)[None], ends)
+    assert ends.tolist() == [1 + (n % n_branches if n % 7 else 1) for n in range(140)]
 
 
 @pytest.mark.parametrize("depth", [0, 5, 3000])

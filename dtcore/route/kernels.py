@@ -12,10 +12,11 @@ from dtcore.model.walk import STAY, choose_branch
 FORKED: Final = -1
 """The end of a row that goes down several branches."""
 
-# `threshold` is NaN where only the walk can decide, and `first_child` is 0 in a leaf. Indices are
-# unsigned here because Numba checks every signed one for a wrap-around.
+# `threshold` is NaN where a level or the walk must decide, and `first_child` is 0 in a leaf.
+# Indices are unsigned here because Numba checks every signed one for a wrap-around.
 _TEST = np.dtype([("threshold", "f8"), ("feature", "u4"), ("first_child", "u4")], align=True)
 _Places = NDArray[np.uint32]
+_LEVELS_IN_A_MASK = 63
 _ROWS_ABREAST = 32  # each has a bit of one integer
 
 
@@ -38,17 +39,24 @@ class ShortCuts(NamedTuple):
 
     tests: NDArray[np.void]
     ways: _Places  # the test after a low, a high and a missing value; and the test's node
+    levels: NDArray[
+        np.int64
+    ]  # a bit for each level that a test lists, and for each that goes right
 
 
 def short_cuts(nodes: Nodes) -> ShortCuts:
     size = len(nodes.share) + len(nodes.feature)
-    cuts = ShortCuts(np.empty(size, _TEST), np.empty((size, 4), np.uint32))
+    cuts = ShortCuts(
+        np.empty(size, _TEST), np.empty((size, 4), np.uint32), np.zeros((size, 2), np.int64)
+    )
     _fill_short_cuts(nodes, *cuts)
     return cuts
 
 
 @kernel
-def _fill_short_cuts(nodes: Nodes, tests: NDArray[np.void], ways: _Places) -> None:
+def _fill_short_cuts(
+    nodes: Nodes, tests: NDArray[np.void], ways: _Places, levels: NDArray[np.int64]
+) -> None:
     free = len(nodes.share)
     for node in range(len(nodes.share)):
         at, first, split = node, nodes.child_start[node], nodes.split_start[node]
@@ -56,10 +64,13 @@ def _fill_short_cuts(nodes: Nodes, tests: NDArray[np.void], ways: _Places) -> No
         while end > nodes.split_start[node]:
             test, way = tests[at], ways[at]
             test["threshold"], test["feature"], test["first_child"], way[3] = np.nan, 0, first, node
-            numeric = split < end and nodes.level_start[split] == nodes.level_start[split + 1]
-            if not (numeric and nodes.share[first] > 0 and nodes.share[first + 1] > 0):
+            if not (split < end and nodes.share[first] > 0 and nodes.share[first + 1] > 0):
                 break
-            test["threshold"], test["feature"] = nodes.threshold[split], nodes.feature[split]
+            test["feature"] = nodes.feature[split]
+            if nodes.level_start[split] < nodes.level_start[split + 1]:
+                _mark_levels(nodes, split, levels[at])
+                break
+            test["threshold"] = nodes.threshold[split]
             way[0], way[1] = first + nodes.flipped[split], first + 1 - nodes.flipped[split]
             split += 1
             if split == end and nodes.fallback[node] != BLEND:
@@ -67,6 +78,16 @@ def _fill_short_cuts(nodes: Nodes, tests: NDArray[np.void], ways: _Places) -> No
                 break
             way[2] = at = free
             free += 1
+
+
+@inline
+def _mark_levels(nodes: Nodes, split: int, masks: NDArray[np.int64]) -> None:
+    """The first levels, if they take the first two branches. The walk decides for any other."""
+    for at in range(nodes.level_start[split], nodes.level_start[split + 1]):
+        level, branch = np.int64(nodes.level[at]), np.int64(nodes.branch[at])
+        if level < _LEVELS_IN_A_MASK and branch < 2:
+            masks[0] |= 1 << level
+            masks[1] |= branch << level
 
 
 def find_ends(nodes: Nodes, values: Floats, ends: Indices, cuts: ShortCuts | None = None) -> None:
@@ -121,7 +142,12 @@ def _step(
         below = way[side] if gaps else np.uint32(test["first_child"] + side)
         if np.isnan(threshold if gaps else value - threshold):
             met_gap |= threshold == threshold
-            branch = choose_branch(nodes, int(way[3]), values[:, row])[0]
+            masks = cuts.levels[at[lane]]
+            level = int(value) if 0 <= value < _LEVELS_IN_A_MASK else _LEVELS_IN_A_MASK
+            if masks[0] >> level & 1:
+                branch = masks[1] >> level & 1
+            else:
+                branch = choose_branch(nodes, int(way[3]), values[:, row])[0]
             if branch < 0:
                 at[lane] = np.uint32(FORKED) if branch == BLEND else way[3]
                 continue
