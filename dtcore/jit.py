@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
@@ -20,8 +22,34 @@ from dtcore.model import walk
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+
+class _LinkedOnly(JITCodeLibrary):
+    """The code of a function that only kernels call, which each of them links in and optimises.
+
+    Numba would also optimise and assemble it alone, and again in every caller on the way up.
+    That is a quarter of the time to compile.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_specific(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # keeps a copy, whose functions stay whole
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"  # gets no machine code
+        super()._finalize_specific()
+
+
+class _InnerCompiler(Compiler):
+    def compile_extra(self, func: Any) -> Any:
+        self.state.library = _LinkedOnly(self.state.targetctx.codegen(), func.__qualname__)
+        return super().compile_extra(func)
+
+
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER: dict[str, Any] = _FLAGS | {"no_cpython_wrapper": True}
+_INNER: dict[str, Any] = _FLAGS | {"no_cpython_wrapper": True, "pipeline_class": _InnerCompiler}
 _PACKAGE = Path(__file__).parent
 _SHARED_SOURCES = ("jit.py", "model/nodes.py", "model/walk.py")
 
@@ -66,7 +94,7 @@ def inline(function: F) -> F:
 
 # Kernels may call the walk's functions as they are.
 for _function in (walk.split_branch, walk.choose_branch):
-    register_jitable(forceinline=True, **_FLAGS)(_function)
+    register_jitable(forceinline=True, **_INNER)(_function)
 
 
 @cache

@@ -55,7 +55,8 @@ def expand(
     grown, the nodes still open, and the capacity that the pool must have for growing to go on.
     """
     nodes, stats = shoot.nodes, shoot.stats
-    nodes.split_start[0] = nodes.level_start[0] = at = 0
+    nodes.split_start[0] = nodes.level_start[0] = 0
+    at = int(np.int64(0))  # a literal 0 would compile every callee twice
     most_branches, spent = len(work.branch_weight), 0
     while n_open and at < len(nodes.share) and n_open + most_branches <= len(stack):
         n_listed = nodes.level_start[nodes.split_start[at]]

@@ -5,6 +5,7 @@ import pytest
 
 from dtcore.grow.crew import grow_together
 from dtcore.grow.state import TASK
+from tests.server import wait_for
 
 
 def halve_the_last(stack, _budget):
@@ -33,6 +34,24 @@ def test_every_node_is_grown_once(jobs):
 
     grow_together(root_of(300), advance, jobs, 0, 10)
     assert len(set(grown)) == len(grown) == 599
+
+
+def test_a_long_turn_is_cut_short_for_a_thread_that_has_run_out():
+    long_turn_began, seen = threading.Event(), []
+
+    def advance(stack, budget):
+        if stack["end"][-1] - stack["start"][-1] == 2:
+            return halve_the_last(stack, budget)
+        if stack["start"][-1] == 0:
+            assert long_turn_began.wait(10)
+        else:
+            seen.append(int(budget[0]))
+            long_turn_began.set()
+            seen.append(wait_for(lambda: budget[0] < 99 and int(budget[0])))
+        return stack[:0]
+
+    grow_together(root_of(2), advance, 2, 5, 99)
+    assert seen == [99, 5]
 
 
 @pytest.mark.parametrize("in_the_caller", [False, True])
