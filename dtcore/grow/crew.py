@@ -12,7 +12,8 @@ from dtcore.grow.expand import Budget, Tasks
 Advance = Callable[[Tasks, Budget], Tasks]
 """Grows a stack's nodes for about so many items, and returns the nodes that are then open."""
 
-_SHORT_TURN_PER_STACK = 16  # a smaller stack is finished sooner than another thread would wake
+_LEAST_SHARED = 1 / 16
+"""Of a short turn. A smaller stack is finished sooner than another thread would wake."""
 
 
 def grow_together(root: Tasks, advance: Advance, jobs: int, short: int, long: int) -> None:
@@ -58,7 +59,7 @@ class _Crew:
                 self._over |= self._n_stacks == 0
             while self._n_stacks < self._jobs and len(stack) > 1:
                 items = np.cumsum(stack["end"] - stack["start"])
-                if items[-1] <= self._short // _SHORT_TURN_PER_STACK:
+                if items[-1] <= _LEAST_SHARED * self._short:
                     break
                 middle = int(np.abs(items[:-1] - items[-1] / 2).argmin()) + 1
                 self._spare.append(stack[:middle])

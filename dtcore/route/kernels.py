@@ -39,9 +39,7 @@ class ShortCuts(NamedTuple):
 
     tests: NDArray[np.void]
     ways: _Places  # the test after a low, a high and a missing value; and the test's node
-    levels: NDArray[
-        np.int64
-    ]  # a bit for each level that a test lists, and for each that goes right
+    levels: NDArray[np.int64]  # masks of the levels that a test lists, and that it sends right
 
 
 def short_cuts(nodes: Nodes) -> ShortCuts:

@@ -97,6 +97,11 @@ def test_an_unseen_category_may_be_missing_but_a_wrong_type_may_not():
     assert len(read(reject_unseen=False, colour=[], member="maybe").problems) == 2
 
 
+def test_an_empty_category_is_told_to_be_null():
+    [problem] = read(colour="").problems
+    assert problem.message == "Unknown category ''. Send null if the value is missing."
+
+
 def test_every_feature_is_required():
     problems = RowReader(TREE).read({"count": 1}, reject_unseen=True).problems
     assert [problem.feature for problem in problems] == [n for n in NAMES if n != "count"]

@@ -4,6 +4,7 @@ from dtcore.errors import counted, listed, quote
 from dtcore.model.answers import Json
 from dtcore.model.blocks import Sheet
 from dtcore.model.features import Feature, Kind
+from dtcore.model.rows import unknown_warning
 from dtserve.errors import ApiError
 from dtserve.prediction import Columns, check_row_count
 from dtserve.served import Served
@@ -73,7 +74,7 @@ def columns(
                 f"has shape {tensor.shape}, but each feature needs one value for each row: "
                 f"[{n_rows}] or [{n_rows}, 1]"
             )
-    warnings = [f"Unknown features ignored: {_listed(unknown)}."] if unknown else []
+    warnings = [unknown_warning(unknown)] if unknown else []
     return Columns(names, [tensor.cells() for tensor in ordered]), warnings
 
 
