@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.model.features import Feature, Label, Task
+from dtcore.model.loss import Loss
 from dtcore.model.nodes import TIE, Floats, Nodes, Stats, is_leaf, layers, parents
 
 
@@ -47,6 +48,9 @@ class Tree:
         target: Nominal in classification, where its categories are the classes.
         cutoff: A class, by index, and the probability from which it is predicted.
         fixed: Features that an explanation never suggests changing.
+        event: The class whose rate matters, by index.
+        exposure: The column that predictions are per unit of.
+        row_id: The column that identifies a row.
     """
 
     features: tuple[Feature, ...]
@@ -56,6 +60,15 @@ class Tree:
     provenance: Provenance
     cutoff: tuple[int, float] | None = None
     fixed: tuple[str, ...] = ()
+    event: int | None = None
+    exposure: str | None = None
+    row_id: str | None = None
+
+    @property
+    def loss(self) -> Loss:
+        """What a regression tree minimises."""
+        options = self.provenance.options
+        return Loss.named(self.provenance.criterion, options.get("power"), options.get("quantile"))
 
     @property
     def task(self) -> Task:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from dtcore.errors import OptionError, quote, suggest
+from dtcore.model.loss import Loss
 from dtcore.options import rules
 
 
@@ -34,6 +35,16 @@ class Options:
     weight: str | None = _option(
         "columns", rules.COLUMN, "The column that holds each row's weight."
     )
+    exposure: str | None = _option(
+        "columns", rules.COLUMN, "The time or volume over which each row's target was counted."
+    )
+    id: str | None = _option("columns", rules.COLUMN, "The column that identifies a row.")
+    group: str | None = _option(
+        "columns", rules.COLUMN, "Rows that share this column's value stay in one fold."
+    )
+    time: str | None = _option(
+        "columns", rules.COLUMN, "Score on the latest quarter of the rows, by this column."
+    )
     keep_case: bool = _option(
         "columns", rules.SWITCH, "Categories that differ in case differ.", False
     )
@@ -54,6 +65,9 @@ class Options:
         "file", rules.DATE_FORMAT, "How dates are written: dmy, mdy, ymd, or as in %d/%m/%Y."
     )
 
+    event: str | None = _option(
+        "use", rules.CLASS, "The class whose rate matters. Default: the rarer of two."
+    )
     cutoff: dict[str, float] | None = _option(
         "use", rules.CUTOFF, "Predict this class from this probability up."
     )
@@ -71,9 +85,20 @@ class Options:
     criterion: str | None = _option(
         "method",
         rules.one_of(
-            "gini", "entropy", "log_loss", "squared_error", "friedman_mse", "absolute_error"
+            *("gini", "entropy", "log_loss", "squared_error", "friedman_mse", "absolute_error"),
+            *("poisson", "gamma", "tweedie", "quantile"),
         ),
-        "The impurity that CART's splits reduce. Default: gini or squared_error.",
+        "The loss that splits reduce. Default: gini, squared_error or, with an exposure, poisson.",
+    )
+    power: float | None = _option(
+        "method",
+        rules.number("X", "a number from 1 to 2", lambda n: 1 <= n <= 2),
+        "Tweedie's power, from Poisson's 1 to the gamma's 2. Default: 1.5.",
+    )
+    quantile: float | None = _option(
+        "method",
+        rules.number("X", "a number between 0 and 1", lambda n: 0 < n < 1),
+        "The quantile that each leaf predicts. Default: 0.5.",
     )
 
     max_depth: int | None = _option("limits", rules.count(0), "The most tests on any path.")
@@ -153,6 +178,12 @@ class Options:
                     f"{flag(name)} must be {known[name].expected}, not {quote(value)}."
                 ) from None
         return cls(**values)
+
+    @property
+    def loss(self) -> Loss:
+        """What a regression tree minimises."""
+        criterion = self.criterion or ("squared_error" if self.exposure is None else "poisson")
+        return Loss.named(criterion, self.power, self.quantile)
 
     def changed(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

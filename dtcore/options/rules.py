@@ -122,6 +122,7 @@ def _cutoff(value: Any) -> dict[str, float]:
 AMOUNT = number("X", "a number from 0 up", lambda n: n >= 0)
 SWITCH = Rule("", "True or False", _switch, switch=True)
 COLUMN = Rule("COL", "a column name", str)
+CLASS = Rule("CLASS", "a class", label_text)
 # Each text is a column's name or, if no column has that name, several with commas between.
 COLUMNS = Rule("A,B", "a list of column names", _texts, repeatable=True)
 TOKENS = Rule("[COL=]TOKEN", "a list of values", _tokens, repeatable=True)

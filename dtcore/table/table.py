@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from dtcore.model.features import Feature
-from dtcore.model.nodes import Flags, Floats
+from dtcore.model.nodes import Flags, Floats, Indices
 
 MAX_CATEGORIES = 65_000
 """The most categories that one column may have; the builder keeps levels in 16 bits."""
@@ -15,7 +15,10 @@ class Table:
 
     Attributes:
         values: (n_features, n_rows) in C order, encoded as `dtcore.model.features` describes.
-        y: The target of each row: a number, or the level of its class.
+        y: The target of each row: a number, per unit of any exposure, or the level of its class.
+        weight: Of each row, times any exposure.
+        exposure: Of each row, if the target was counted over one.
+        groups: For each row a number from 0 up, shared by rows that are not independent.
         ignored: `{name, reason}` for each column that was left out.
         notes: Sentences for the user about what reading decided, such as dropped rows.
     """
@@ -27,6 +30,8 @@ class Table:
     weight: Floats
     ignored: list[dict[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    exposure: Floats | None = None
+    groups: Indices | None = None
 
     @property
     def n_rows(self) -> int:
@@ -39,5 +44,11 @@ class Table:
 
     def take(self, rows: Flags) -> "Table":
         """The marked rows, under the same features and categories."""
-        values = self.values.compress(rows, axis=1)
-        return replace(self, values=values, y=self.y[rows], weight=self.weight[rows])
+        return replace(
+            self,
+            values=self.values.compress(rows, axis=1),
+            y=self.y[rows],
+            weight=self.weight[rows],
+            exposure=None if self.exposure is None else self.exposure[rows],
+            groups=None if self.groups is None else self.groups[rows],
+        )
