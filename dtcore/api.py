@@ -141,6 +141,16 @@ class Model:
         return list(self.tree.classes)
 
     @property
+    def event(self) -> Label | None:
+        """The class whose rate matters, if there is one."""
+        return None if self.tree.event is None else self.tree.classes[self.tree.event]
+
+    @property
+    def exposure(self) -> str | None:
+        """The column that predictions are per unit of, if there is one."""
+        return self.tree.exposure
+
+    @property
     def features(self) -> list[dict[str, Any]]:
         """`{name, kind}` of each feature, with its `categories` or its `min` and `max`."""
         return [feature.summary() for feature in self.tree.features]

@@ -40,7 +40,7 @@ def fit(table: Table, options: Options) -> Tree:
     test_rows, pruning_rows = (
         _read_beside(table, options, name) for name in ("test", "prune_data")
     )
-    make = partial(_make_tree, settled, pruning_rows)
+    make = partial(_make_tree, settled, usage.event(options.event, table), pruning_rows)
     jobs, n_folds = options.jobs or available_cpus(), min(options.folds or 0, table.n_rows)
     own_share = 1 / (n_folds + 1)
     with ThreadPoolExecutor(1) as aside, progress.part(own_share):
@@ -114,7 +114,9 @@ def _check_magnitudes(table: Table) -> None:
         )
 
 
-def _make_tree(options: Options, pruning_rows: Table | None, table: Table, jobs: int) -> Tree:
+def _make_tree(
+    options: Options, event: int | None, pruning_rows: Table | None, table: Table, jobs: int
+) -> Tree:
     cutoff = usage.cutoff(options.cutoff, table.target)
     fixed = usage.fixed(options.fixed, table.features)
     if options.class_weight is not None:
@@ -135,7 +137,12 @@ def _make_tree(options: Options, pruning_rows: Table | None, table: Table, jobs:
         method=grown.method,
         pruning_path=grown.pruning_path,
     )
-    return Tree(table.features, table.target, grown.nodes, grown.stats, provenance, cutoff, fixed)
+    return Tree(
+        *(table.features, table.target, grown.nodes, grown.stats, provenance, cutoff, fixed),
+        event=event,
+        exposure=table.columns.get("exposure"),
+        row_id=table.columns.get("id"),
+    )
 
 
 def _losses(tree: Tree, rows: Table) -> dict[str, Floats]:
@@ -146,7 +153,7 @@ def _cross_validate(
     table: Table, make: Callable[[Table, int], Tree], n_folds: int, jobs: int
 ) -> dict[str, float]:
     """Repeat the whole procedure without each fold, and pool the answers to its rows."""
-    folds = deal(table.y, n_folds)
+    folds = deal(table.y, n_folds, table.groups)
 
     def judge(fold: int) -> dict[str, Floats]:
         tree = make(table.take(folds != fold), max(jobs // n_folds, 1))

@@ -1,10 +1,14 @@
-"""How a tree is to be used: `--cutoff` and `--fixed`, matched to its classes and features."""
+"""How a tree is to be used: `--event`, `--cutoff` and `--fixed`, matched to its columns."""
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from dtcore.errors import OptionError, quote, suggest
 from dtcore.model.features import Feature, fold, label_text
+from dtcore.model.tree import rarer
 from dtcore.table.encode import level_of
+from dtcore.table.table import Table
 
 
 def class_level(label: str, target: Feature, flag: str) -> int:
@@ -15,6 +19,21 @@ def class_level(label: str, target: Feature, flag: str) -> int:
             + suggest(label, map(label_text, target.categories))
         )
     return level
+
+
+def event(given: str | None, table: Table) -> int | None:
+    """The option as `Tree.event` holds it. The table's weights are without class weights."""
+    target = table.target
+    if not target.nominal:
+        if given is not None:
+            raise OptionError(
+                "--event names a class, but the target is a quantity. "
+                "Leave it out, or use --task classification."
+            )
+        return None
+    if given is not None:
+        return class_level(given, target, "--event")
+    return rarer(np.bincount(table.y.astype(np.intp), table.weight, len(target.categories)))
 
 
 def cutoff(given: dict[str, float] | None, target: Feature) -> tuple[int, float] | None:

@@ -119,6 +119,11 @@ class Tree:
         return likeliest(probabilities)
 
 
+def rarer(weights: Floats) -> int | None:
+    """The default event, given each class's weight: the rarer of two, and the later on a tie."""
+    return int(weights[1] <= weights[0] * (1 + TIE)) if len(weights) == 2 else None
+
+
 def likeliest(probabilities: Floats) -> NDArray[np.intp]:
     """The likeliest class of each row, and the first on a tie."""
     tied = probabilities >= probabilities.max(axis=1, keepdims=True) - TIE

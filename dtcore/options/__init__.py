@@ -185,6 +185,15 @@ class Options:
         criterion = self.criterion or ("squared_error" if self.exposure is None else "poisson")
         return Loss.named(criterion, self.power, self.quantile)
 
+    @property
+    def regression_flag(self) -> str | None:
+        """The option that makes the target a quantity, whatever its values, if any does."""
+        if self.exposure is not None:
+            return "--exposure"
+        if self.criterion in ("poisson", "gamma", "tweedie", "quantile"):
+            return f"--criterion {self.criterion}"
+        return "--task regression" if self.task == "regression" else None
+
     def changed(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
         values = ((option, getattr(self, option.name)) for option in fields(self))

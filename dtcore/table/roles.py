@@ -14,26 +14,40 @@ class Roles(NamedTuple):
 
     target: int
     weight: int | None
+    exposure: int | None
+    id: int | None
+    group: int | None
+    time: int | None
     ignored: set[int]
     kinds: dict[int, Kind]
     tokens: list[tuple[str, ...]]
+
+    @property
+    def reserved(self) -> set[int | None]:
+        """The columns whose role keeps them from being features."""
+        return {self.target, self.weight, self.exposure, self.id, self.group, self.time}
 
 
 def assign_roles(source: Source, target: str, options: Options) -> Roles:
     """Find every column that the options name, and refuse options that contradict each other."""
     target_at = source.require(target, "to be the target")
-    weight_at = None if options.weight is None else source.require(options.weight, "for --weight")
+    single = {
+        role: None if name is None else source.require(name, f"for --{role}")
+        for role in ("weight", "exposure", "id", "group", "time")
+        for name in [getattr(options, role)]
+    }
     named = {
         "--target": {target_at},
-        "--weight": set() if weight_at is None else {weight_at},
+        **{f"--{role}": set() if at is None else {at} for role, at in single.items()},
         "--ignore": set(_find_all(source, options.ignore, "for --ignore")),
         "--categorical": set(_find_all(source, options.categorical, "for --categorical")),
         "--numeric": set(_find_all(source, options.numeric, "for --numeric")),
     }
     for first, second in (
-        ("--target", "--weight"),
+        *(("--target", f"--{role}") for role in single),
         ("--target", "--ignore"),
-        ("--weight", "--categorical"),
+        ("--weight", "--exposure"),
+        *((role, "--categorical") for role in ("--weight", "--exposure", "--time")),
         ("--categorical", "--numeric"),
     ):
         if both := named[first] & named[second]:
@@ -43,7 +57,8 @@ def assign_roles(source: Source, target: str, options: Options) -> Roles:
             )
     kinds = dict.fromkeys(named["--categorical"], Kind.CATEGORICAL)
     kinds |= dict.fromkeys(named["--numeric"], Kind.NUMERIC)
-    return Roles(target_at, weight_at, named["--ignore"], kinds, _tokens(source, options.missing))
+    tokens = _tokens(source, options.missing)
+    return Roles(target_at, **single, ignored=named["--ignore"], kinds=kinds, tokens=tokens)
 
 
 def _tokens(source: Source, texts: tuple[str, ...]) -> list[tuple[str, ...]]:

@@ -19,6 +19,7 @@ class Table:
         weight: Of each row, times any exposure.
         exposure: Of each row, if the target was counted over one.
         groups: For each row a number from 0 up, shared by rows that are not independent.
+        columns: By role, such as "exposure", "id", "group" or "time", the column that has it.
         ignored: `{name, reason}` for each column that was left out.
         notes: Sentences for the user about what reading decided, such as dropped rows.
     """
@@ -32,6 +33,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     exposure: Floats | None = None
     groups: Indices | None = None
+    columns: dict[str, str] = field(default_factory=dict)
 
     @property
     def n_rows(self) -> int:

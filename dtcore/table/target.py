@@ -29,6 +29,7 @@ class Outcome(NamedTuple):
     rows: Positions
     y: Floats
     weight: Floats
+    exposure: Floats | None
 
 
 def read_outcome(source: Source, roles: Roles, options: Options, notes: list[str]) -> Outcome:
@@ -37,7 +38,7 @@ def read_outcome(source: Source, roles: Roles, options: Options, notes: list[str
         source.load(roles.target), roles.tokens[roles.target], options.keep_case
     )
     declared = roles.kinds.get(roles.target)
-    kind = _kind(column, declared, options.task, notes)
+    kind = _kind(column, declared, options, notes)
     # Rows of weight 0 are still there, so that a class seen only in them keeps its place.
     target, tokens = define(column, kind, blank)
     tokens += target.missing_tokens
@@ -54,9 +55,14 @@ def read_outcome(source: Source, roles: Roles, options: Options, notes: list[str
         check_total(weight[known], options.weight)
         if n_zero := int(np.count_nonzero(known & (weight == 0))):
             notes.append(f"Dropped {counted(n_zero, 'row')} of weight 0.")
+    exposure = None
+    if roles.exposure is not None:
+        exposure = read_weights(source.load(roles.exposure), known & (weight > 0))
+        y, weight = y / np.where(exposure > 0, exposure, 1), weight * exposure
     rows = np.flatnonzero(known & (weight > 0))
 
-    if kind is Kind.NUMERIC and options.task is None and declared is None and _few_whole(y[rows]):
+    free = options.task is None and options.regression_flag is None and declared is None
+    if kind is Kind.NUMERIC and free and _few_whole(y[rows]):
         notes.append(
             f"The target holds at most {MOST_WHOLE_CLASSES} different whole numbers, so they are "
             "classes. For a quantity, use --task regression."
@@ -73,13 +79,19 @@ def read_outcome(source: Source, roles: Roles, options: Options, notes: list[str
     if len(rows) < len(y):
         column, y, weight = column.take(rows), y[rows], weight[rows]
     y = np.array(y, np.float64)
-    return Outcome(with_statistics(target, column, y), rows, y, weight)
+    exposure = None if exposure is None else exposure[rows]
+    return Outcome(with_statistics(target, column, y), rows, y, weight, exposure)
 
 
-def _kind(column: Column, declared: Kind | None, task: str | None, notes: list[str]) -> Kind:
-    if task and declared and (task == Task.REGRESSION) != (declared is Kind.NUMERIC):
+def _kind(column: Column, declared: Kind | None, options: Options, notes: list[str]) -> Kind:
+    task, flag = options.task, options.regression_flag
+    if flag and task == Task.CLASSIFICATION:
+        raise OptionError(f"{flag} predicts a quantity. Drop it, or --task classification.")
+    if flag and declared is Kind.CATEGORICAL:
+        raise OptionError(f"{flag} cannot have a --categorical target. Drop one of them.")
+    if task == Task.CLASSIFICATION and declared is Kind.NUMERIC:
         raise OptionError(f"--task {task} cannot have a --{declared} target. Drop one of them.")
-    if task == Task.REGRESSION or declared is Kind.NUMERIC:
+    if flag or declared is Kind.NUMERIC:
         if len(strays := column.numbers().strays):
             raise DataError(
                 f"Regression needs numbers, but in the target {quote(column.name)} "

@@ -12,6 +12,7 @@ from dtcore.pages import paged
 from dtcore.table.columns import Column, Positions
 from dtcore.table.describe import declare, define, near_twins, with_statistics
 from dtcore.table.encode import encode
+from dtcore.table.groups import read_groups
 from dtcore.table.kinds import choose_kind
 from dtcore.table.opening import open_whole
 from dtcore.table.roles import Roles, assign_roles
@@ -42,7 +43,7 @@ def read_training(data: Any, target: str, options: Options) -> Table:
     outcome = read_outcome(source, roles, options, notes)
 
     jobs = options.jobs or available_cpus() if len(outcome.rows) >= _ROWS_WORTH_THREADS else 1
-    others = [at for at in range(len(source.names)) if at not in (roles.target, roles.weight)]
+    others = [at for at in range(len(source.names)) if at not in roles.reserved]
     # Whoever gives only one column besides the target means it to be used.
     screened = not source.typed and len(set(others) - roles.ignored) > 1
     choose = partial(_choose, source, roles, outcome.rows, options.keep_case, screened)
@@ -69,7 +70,16 @@ def read_training(data: Any, target: str, options: Options) -> Table:
         f"Read {listed(tokens)} as missing in {listed(at)}." for tokens, at in missing.items()
     ]
     notes += filter(None, map(near_twins, (outcome.target, *features)))
-    return Table(tuple(features), outcome.target, values, outcome.y, outcome.weight, ignored, notes)
+    named = {"exposure": roles.exposure, "id": roles.id, "group": roles.group, "time": roles.time}
+    groups = None
+    if (at := roles.id if roles.group is None else roles.group) is not None:
+        groups = read_groups(source.load(at).take(outcome.rows), options.keep_case)
+    return Table(
+        *(tuple(features), outcome.target, values, outcome.y, outcome.weight, ignored, notes),
+        exposure=outcome.exposure,
+        groups=groups if groups is not None and groups.max() + 1 < len(groups) else None,
+        columns={role: source.names[at] for role, at in named.items() if at is not None},
+    )
 
 
 def _choose(

@@ -6,6 +6,7 @@ is safe to walk or a ModelError.
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,9 +19,9 @@ from dtcore.model.format.checks import Fields
 from dtcore.model.format.header import read_header, write_header
 from dtcore.model.format.node_reader import read_nodes
 from dtcore.model.format.node_writer import write_nodes
-from dtcore.model.tree import Tree
+from dtcore.model.tree import Tree, rarer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 512 * 2**20
 """Room for about a million nodes with five surrogates to a split."""
 
@@ -125,11 +126,22 @@ def _read(document: Any, batches: Iterable[bytes] | None = None) -> Tree:
             f"The file has format {version}, and this release reads formats up to "
             f"{FORMAT_VERSION}. Upgrade dtserve."
         )
-    header = read_header(fields)
+    header = read_header(fields, version)
     entries = fields.items("nodes")
     fields.finish()
     if batches is None:
         starts = range(0, len(entries), _NODES_PER_BATCH)
         batches = (orjson.dumps(entries[at : at + _NODES_PER_BATCH]) for at in starts)
     nodes, stats = read_nodes(batches, header["features"], header["target"])
-    return Tree(nodes=nodes, stats=stats, **header)
+    tree = Tree(nodes=nodes, stats=stats, **header)
+    return replace(tree, event=_default_event(tree)) if version == 1 else tree
+
+
+def _default_event(tree: Tree) -> int | None:
+    """The rarer of two classes, for format 1, which names no event."""
+    if len(tree.classes) != 2:
+        return None
+    # Class weights are in the root's counts, but not in the target's commonest class.
+    if "class_weight" in tree.provenance.options and tree.target.typical is not None:
+        return 1 - int(tree.target.typical)
+    return rarer(tree.stats.counts[0])

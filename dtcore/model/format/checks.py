@@ -29,6 +29,13 @@ def wrong(key: str, expected: str, value: object) -> ModelError:
     return ModelError(f"{key!r} must be {expected}, not {show(value)}.")
 
 
+def unknown_member(key: str) -> ModelError:
+    """Later releases add optional members to a format, so this may be one of theirs."""
+    return ModelError(
+        f"{quote(key)} does not belong here. If a later release wrote the file, upgrade dtserve."
+    )
+
+
 @contextmanager
 def within(place: str) -> Iterator[None]:
     """Say in any error where it was found."""
@@ -97,7 +104,7 @@ class Fields:
     def finish(self) -> None:
         """Refuse what was not taken: to skip a misspelt member could change an answer."""
         if self._left:
-            raise ModelError(f"{quote(next(iter(self._left)))} does not belong here.")
+            raise unknown_member(next(iter(self._left)))
 
 
 def _bounds(low: float, high: float) -> str:

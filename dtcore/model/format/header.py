@@ -25,6 +25,10 @@ def write_header(tree: Tree) -> dict[str, Any]:
         "target": _write_feature(tree.target),
         "features": [_write_feature(feature) for feature in tree.features],
     }
+    if tree.event is not None:
+        header["event"] = tree.classes[tree.event]
+    columns = {"exposure": tree.exposure, "row_id": tree.row_id}
+    header |= {key: name for key, name in columns.items() if name is not None}
     if tree.cutoff is not None:
         chosen, least = tree.cutoff
         header["cutoff"] = {"class": tree.classes[chosen], "probability": float(least)}
@@ -33,7 +37,7 @@ def write_header(tree: Tree) -> dict[str, Any]:
     return header | {"training": vars(tree.provenance)}
 
 
-def read_header(fields: Fields) -> dict[str, Any]:
+def read_header(fields: Fields, version: int) -> dict[str, Any]:
     """The fields of a Tree other than `nodes` and `stats`."""
     task = fields.choice("task", list(Task))
     target = _read_feature(fields.take("target"), "Target")
@@ -54,13 +58,30 @@ def read_header(fields: Fields) -> dict[str, Any]:
 
     cutoff = _read_cutoff(fields.take("cutoff"), target) if "cutoff" in fields else None
     provenance = _read_provenance(fields.take("training"))
-    return {
+    header = {
         "features": features,
         "target": target,
         "provenance": provenance,
         "cutoff": cutoff,
         "fixed": fixed,
     }
+    return header if version == 1 else header | _read_roles(fields, target, names)
+
+
+def _read_roles(fields: Fields, target: Feature, features: list[str]) -> dict[str, Any]:
+    """The event, and the columns that are no features."""
+    roles: dict[str, Any] = {
+        key: fields.typed(key, str) for key in ("exposure", "row_id") if key in fields
+    }
+    for key, name in roles.items():
+        if name in features:
+            raise ModelError(f"{key!r} names {quote(name)}, which is a feature.")
+    if target.nominal and "exposure" in roles:
+        raise ModelError("'exposure' is for regression, but the target has classes.")
+    if "event" in fields:
+        with within("Event"):
+            roles["event"] = read_level(target, fields.take("event"))
+    return roles
 
 
 def _write_feature(feature: Feature) -> dict[str, Any]:
