@@ -18,7 +18,7 @@ from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
-from dtcore.model import walk
+from dtcore.model import loss, walk
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -51,7 +51,7 @@ class _InnerCompiler(Compiler):
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INNER: dict[str, Any] = _FLAGS | {"no_cpython_wrapper": True, "pipeline_class": _InnerCompiler}
 _PACKAGE = Path(__file__).parent
-_SHARED_SOURCES = ("jit.py", "model/nodes.py", "model/walk.py")
+_SHARED_SOURCES = ("jit.py", "model/loss.py", "model/nodes.py", "model/walk.py")
 
 
 def kernel(function: F) -> F:
@@ -92,8 +92,8 @@ def inline(function: F) -> F:
     return cast(F, numba.njit(forceinline=True, **_INNER)(function))
 
 
-# Kernels may call the walk's functions as they are.
-for _function in (walk.split_branch, walk.choose_branch):
+# Kernels may call the walk's and the losses' functions as they are.
+for _function in (walk.split_branch, walk.choose_branch, loss.row_loss, loss.unit_deviance):
     register_jitable(forceinline=True, **_INNER)(_function)
 
 

@@ -11,10 +11,11 @@ import numpy as np
 from dtcore import progress
 from dtcore.grow.columns import SHIFT, Columns
 from dtcore.grow.crew import grow_together
+from dtcore.grow.criteria import needs_ranks, x_log_x_table
 from dtcore.grow.expand import Budget, Shoot, Tasks, expand
-from dtcore.grow.medians import Medians, new_medians
 from dtcore.grow.partition import select_entries
-from dtcore.grow.rules import ABSOLUTE_ERROR, ENTROPY, FRACTIONS, Rules
+from dtcore.grow.quantiles import Quantiles, new_quantiles
+from dtcore.grow.rules import FRACTIONS, Rules
 from dtcore.grow.shoots import Harvest, new_shoot
 from dtcore.grow.state import TASK, Offers, Pool, Targets, Work, new_work
 from dtcore.model.nodes import Flags, Floats, Nodes, Stats
@@ -22,14 +23,14 @@ from dtcore.pages import release, widened
 
 _CELLS_PER_CALL = 20_000_000
 _FEWEST_CELLS_PER_CALL = 150_000
-_COST_OF_MEDIANS = 16  # about how many times as long a cell takes under absolute error
+_COST_OF_QUANTILES = 16  # about how many times as long a cell takes under a quantile's loss
 _CELLS_WORTH_THREADS = 50_000
 _NUMBERS_PER_SHOOT = 1 << 17
 _FEWEST_NODES_PER_SHOOT = 1000
 _ITEMS_WORTH_FREEING = 10_000
 _ROOM_TO_SHARE = 4  # times the rows; the copies seldom need more than 2
 
-_Space = tuple[Work, Offers, Medians | None, Shoot]
+_Space = tuple[Work, Offers, Quantiles | None, Shoot]
 
 
 def grow(
@@ -58,7 +59,7 @@ def grow(
     """
     rules = Rules._make(type(usual)(given) for usual, given in zip(Rules(), rules, strict=True))
     shares_rows = _shares_rows(columns, rules)
-    pool = _first_pool(columns, y, weight, rules.criterion == ABSOLUTE_ERROR)
+    pool = _first_pool(columns, y, weight, needs_ranks(rules))
     unit = not shares_rows and bool((pool.weight == 1).all())
     n_items, n_features = len(pool.rows), len(columns.nominal)
     total_weight = float(pool.weight.sum())
@@ -71,8 +72,6 @@ def grow(
         pool = pool._replace(order=columns.order.copy())
     elif not reuse_columns and pool.order is not columns.order:
         release(columns.order)
-    # Shared rows weigh fractions, which no table holds.
-    whole = np.arange(n_items + 1.0 if rules.criterion == ENTROPY and not shares_rows else 0.0)
     targets = Targets(
         y=np.ascontiguousarray(y, np.float64).reshape(len(y), -1),
         weight=weight,
@@ -83,7 +82,8 @@ def grow(
         wants_surrogates=np.ones(n_features, bool)
         if wants_surrogates is None
         else wants_surrogates,
-        x_log_x=whole * np.log2(whole.clip(min=1)),
+        # Shared rows weigh fractions, which no table holds.
+        x_log_x=x_log_x_table(rules, 0 if shares_rows else n_items),
     )
     # Children that share rows need the end of the pool, which only one thread can have.
     alone = shares_rows or n_items * n_features < _CELLS_WORTH_THREADS
@@ -130,8 +130,8 @@ class _Growth:
     def run(self, root: Tasks, jobs: int) -> None:
         n_features = max(len(self._columns.nominal), 1)
         most = _CELLS_PER_CALL // n_features
-        if self._rules.criterion == ABSOLUTE_ERROR:
-            most //= _COST_OF_MEDIANS
+        if needs_ranks(self._rules):
+            most //= _COST_OF_QUANTILES
         if jobs == 1:
             shares_rows = _shares_rows(self._columns, self._rules)
             while len(root):
@@ -145,7 +145,7 @@ class _Growth:
 
     def _advance(self, tasks: Tasks, budget: Budget) -> Tasks:
         """Grow for a while from a stack of open nodes. Returns the nodes that are then open."""
-        work, offers, medians, shoot = space = self._space(
+        work, offers, quantiles, shoot = space = self._space(
             int((tasks["end"] - tasks["start"]).max())
         )
         stack = np.empty(len(tasks) + 4 * len(work.branch_weight) + 256, TASK)
@@ -157,7 +157,7 @@ class _Growth:
             self._pool,
             work,
             offers,
-            medians,
+            quantiles,
             shoot,
             stack,
             len(tasks),
@@ -180,8 +180,9 @@ class _Growth:
             if n_items <= len(space[0].side) <= 4 * n_items + _ITEMS_WORTH_FREEING:
                 return space
         capacity = max(n_items, min(len(self._pool.rows), _ITEMS_WORTH_FREEING))
+        rules = self._rules
         work, offers = new_work(self._columns, self._targets, capacity)
-        medians = new_medians(capacity) if self._rules.criterion == ABSOLUTE_ERROR else None
+        quantiles = new_quantiles(rules.quantile, capacity) if needs_ranks(rules) else None
         n_nodes = max(_NUMBERS_PER_SHOOT // (len(work.known) + 32), _FEWEST_NODES_PER_SHOOT)
         shoot = new_shoot(self._targets, min(2 * capacity, n_nodes), len(work.branch_weight))
-        return work, offers, medians, shoot
+        return work, offers, quantiles, shoot

@@ -84,7 +84,7 @@ def from_codes(
     nominal: Sequence[bool],
     has_gaps: Flags,
 ) -> Columns:
-    """Columns without `values` or `order`. Sorted columns, surrogates and medians need those.
+    """Columns without `values` or `order`. Sorted columns, surrogates and quantiles need those.
 
     Args:
         codes: (n_counted, n_rows); a missing value has the code after the last level.

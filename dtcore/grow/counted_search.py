@@ -7,10 +7,15 @@ import numpy as np
 from dtcore.grow.columns import Columns
 from dtcore.grow.criteria import (
     NO_OFFER,
-    least_side,
+    Criterion,
+    SideLimits,
+    admits,
+    criterion_at,
+    may_subtract,
     midpoint,
     purity,
     purity_of,
+    side_limits,
     term,
     x_log_x,
 )
@@ -33,7 +38,7 @@ from dtcore.grow.rules import (
 from dtcore.grow.sorting import order_levels
 from dtcore.grow.state import Node, Offers, Targets, Work
 from dtcore.grow.tally import tally_of
-from dtcore.jit import inline
+from dtcore.jit import inline, step
 from dtcore.model.nodes import PRESENCE, Floats, Indices
 
 
@@ -47,10 +52,9 @@ class _Search(NamedTuple):
     n_rows: int  # over those levels
     known: Floats  # `sums` over those levels
     side: Floats  # space for `sums` over some of them
-    criterion: int
-    x_log_x: Floats
-    min_rows: int
-    min_weight: float
+    tails: Floats  # space for `Work.tails`
+    criterion: Criterion
+    limits: SideLimits
     margin: float
     floor: float
 
@@ -69,11 +73,15 @@ def search_counted(
     """Make a tallied column's offer, if it has one. It need not if the gain is up to `floor`."""
     present, level_rows, sums = tally_of(columns, node, work, feature)
     stride, gap, n_rows = node.width + 1, columns.n_levels[feature], len(node.rows)
-    known = work.whole[:stride]
+    criterion, known = criterion_at(rules, targets, node), work.whole[:stride]
     if present[-1] == gap and rules.gaps != LEARNED_SIDE:
         present, n_rows, known = present[:-1], n_rows - level_rows[gap], work.known[:stride]
         for at in range(stride):
             known[at] = work.whole[at] - sums[gap * stride + at]
+        if not may_subtract(criterion):
+            _sum_tails(sums, stride, present, work.tails)
+            for at in range(stride):
+                known[at] = work.tails[at]
     if len(present) < 2:
         return
     search = _Search(
@@ -84,10 +92,9 @@ def search_counted(
         n_rows,
         known,
         work.left[:stride],
-        rules.criterion,
-        targets.x_log_x,
-        rules.min_leaf_rows,
-        least_side(rules, targets, node, 0.0 if columns.nominal[feature] else known[0]),
+        work.tails,
+        criterion,
+        side_limits(rules, targets, node, 0.0 if columns.nominal[feature] else known[0]),
         node.margin,
         floor if targets.n_classes else floor * node.width,
     )
@@ -101,26 +108,39 @@ def search_counted(
         offers.merit[feature] /= node.width
 
 
+@step
+def _sum_tails(sums: Floats, stride: int, ordering: Indices, tails: Floats) -> None:
+    """For each place in an ordering of levels, write the sums over the levels from there on."""
+    for at in range(stride):
+        total = 0.0
+        for place in range(len(ordering) - 1, -1, -1):
+            total += sums[ordering[place] * stride + at]
+            tails[place * stride + at] = total
+
+
 @inline
-def _move(search: _Search, level: int, sign: float) -> float:
-    """Add a level to `search.side`, or take it away. Returns the purity of it and the rest."""
-    criterion, table, side, known = search.criterion, search.x_log_x, search.side, search.known
+def _move(
+    search: _Search, level: int, sign: float, side_rows: int, tail: int
+) -> tuple[float, bool]:
+    """Add a level to `search.side`, or take it away, after which it has `side_rows`.
+
+    Returns the purity of it and the rest, and whether both are allowed. The rest is that place of
+    `search.tails`, or if `tail` is 0 what the side leaves of `search.known`.
+    """
+    criterion, side, known = search.criterion, search.side, search.known
     sums = search.sums[np.uint32(level * len(side)) :]
-    terms = other_terms = 0.0
+    rest = search.tails[np.uint32(tail * len(side)) :]
+    terms = other_terms = own = other = 0.0
     for at in range(1, len(side)):
-        side[at] += sign * sums[at]
-        terms += term(criterion, table, side[at])
-        other_terms += term(criterion, table, known[at] - side[at])
-    side[0] += sign * sums[0]
-    other = purity(criterion, table, other_terms, known[0] - side[0])
-    return purity(criterion, table, terms, side[0]) + other
-
-
-@inline
-def _allowed(search: _Search, side_rows: int) -> bool:
-    weight = min(search.side[0], search.known[0] - search.side[0])
-    rows = min(side_rows, search.n_rows - side_rows)
-    return bool(weight >= search.min_weight) & (rows >= search.min_rows)
+        side[at] = own = side[at] + sign * sums[at]
+        other = rest[at] if tail else known[at] - own
+        terms += term(criterion, own)
+        other_terms += term(criterion, other)
+    side[0] = weight = side[0] + sign * sums[0]
+    other_weight = rest[0] if tail else known[0] - weight
+    allowed = admits(search.limits, side_rows, weight, own)
+    allowed &= admits(search.limits, search.n_rows - side_rows, other_weight, other)
+    return purity(criterion, terms, weight) + purity(criterion, other_terms, other_weight), allowed
 
 
 @inline
@@ -134,10 +154,17 @@ def _scan(
     """
     search.side[:] = 0.0
     best, best_purity, best_weight, n_cuts, side_rows = 0, NO_OFFER, 0.0, 0, 0
-    for at in range(last):
-        score = _move(search, ordering[at], 1.0)
+    subtract = may_subtract(search.criterion)
+    if not subtract:
+        _sum_tails(search.sums, len(search.side), ordering[: len(search.present)], search.tails)
+    for at in range(first - 1):
         side_rows += search.level_rows[np.uint32(ordering[at])]
-        allowed = _allowed(search, side_rows) & (at + 1 >= first)
+        sums = search.sums[np.uint32(ordering[at] * len(search.side)) :]
+        for column in range(len(search.side)):
+            search.side[column] += sums[column]
+    for at in range(first - 1, last):
+        side_rows += search.level_rows[np.uint32(ordering[at])]
+        score, allowed = _move(search, ordering[at], 1.0, side_rows, 0 if subtract else at + 1)
         n_cuts += allowed
         if allowed & (score > bar):
             best, best_purity, best_weight = at + 1, score, search.side[0]
@@ -168,7 +195,7 @@ def _cut(
             first += 1
         last = first
 
-    unsplit = purity_of(search.criterion, search.x_log_x, search.known)
+    unsplit = purity_of(search.criterion, search.known)
     bar, ordering = unsplit + search.floor, present
     for lead in range(n_gaps + 1):  # 1 when missing values come before the lowest
         if lead:
@@ -206,7 +233,7 @@ def _group(
     """Offer the best division of the levels into two groups (Breiman et al. 1984, 4.2 and 9.4)."""
     feature, present, stride = search.feature, search.present, node.width + 1
     one_ordering = targets.n_seen_classes == 2 or node.width == 1 or rules.random_splits
-    unsplit = purity_of(search.criterion, search.x_log_x, search.known)
+    unsplit = purity_of(search.criterion, search.known)
     # No two groups gain more than a branch for each level would, and that needs no sorting.
     if _gain_apart(search, unsplit) < search.floor - node.margin:
         return
@@ -241,7 +268,7 @@ def _gain_apart(search: _Search, unsplit: float) -> float:
     gain, stride = -unsplit, len(search.known)
     for level in search.present:
         sums = search.sums[np.uint32(level * stride) :]
-        gain += purity_of(search.criterion, search.x_log_x, sums[:stride])
+        gain += purity_of(search.criterion, sums[:stride])
     return gain
 
 
@@ -250,14 +277,15 @@ def _try_all(search: _Search) -> tuple[int, float]:
     """The best division, with a bit set for each of the levels on the right, and its purity."""
     search.side[:] = 0.0
     best, best_purity, side_rows = 0, NO_OFFER, 0
+    no_tail = int(np.int64(0))  # a literal 0 would compile `_move` twice
     for division in range(2, 1 << len(search.present), 2):
-        at, sign, score = 0, -1, 0.0
+        at, sign, score, allowed = 0, -1, 0.0, False
         while sign < 0:  # as in counting: the low bits clear, and the next one sets
             at += 1
             sign = 2 * (division >> at & 1) - 1
-            score = _move(search, search.present[at], float(sign))
             side_rows += sign * search.level_rows[search.present[at]]
-        if score > best_purity + search.margin and _allowed(search, side_rows):
+            score, allowed = _move(search, search.present[at], float(sign), side_rows, no_tail)
+        if score > best_purity + search.margin and allowed:
             best, best_purity = division, score
     return best, best_purity
 
@@ -267,12 +295,12 @@ def _fan_out(
     columns: Columns, rules: Rules, targets: Targets, node: Node, offers: Offers, search: _Search
 ) -> None:
     """Offer a branch for each level."""
-    feature, table, stride, known = search.feature, search.x_log_x, node.width + 1, search.known
-    gain = _gain_apart(search, purity_of(search.criterion, table, known))
+    feature, table, stride, known = search.feature, targets.x_log_x, node.width + 1, search.known
+    gain = _gain_apart(search, purity_of(search.criterion, known))
     branches, n_heavy = 0.0, 0
     for level in search.present:
         branches += x_log_x(table, search.sums[level * stride])
-        n_heavy += search.sums[level * stride] >= search.min_weight
+        n_heavy += search.sums[level * stride] >= search.limits.min_weight
     if n_heavy < 2:
         return
     if rules.gain_ratio and abs(gain * known[0] / node.total) < EPSILON:

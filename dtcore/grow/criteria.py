@@ -1,20 +1,89 @@
-"""Impurity: a node's own, and how much of it a split removes.
+"""The criteria: all that the builder knows of how one differs from another.
 
-Gini, entropy and squared error all give a set of rows a *purity* that depends only on sums over
-the rows, such that a split's gain is the purity of its sides less that of the whole.
+A criterion says three things.
+
+1. The statistics of a row: its weight, and an amount for its class or for each output. They are
+   written by `describe`, and searches only ever add them up.
+2. The *purity* of some rows, from those sums: `purity` of the total of each sum's `term`. A
+   split's gain is the purity of its sides less that of the whole, which is the fall in weight
+   times impurity.
+3. A leaf's value and impurity, which `describe` writes too.
+
+`admits` is the one check of whether some rows may be a side of a split.
+
+No sums can score a quantile, so `quantiles.py` gives its purities from the rows' ranks.
 """
 
 import math
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 
-from dtcore.grow.rules import ENTROPY, EPSILON, GINI, Rules
+from dtcore.grow.rules import ENTROPY, EPSILON, GINI, QUANTILE, SQUARED_ERROR, TWEEDIE, Rules
 from dtcore.grow.state import Node, Rows, Targets, Work
-from dtcore.jit import inline
+from dtcore.jit import inline, step
+from dtcore.model.loss import unit_deviance
 from dtcore.model.nodes import Floats, Stats
 
 NO_OFFER: Final = -np.inf
+
+
+class Criterion(NamedTuple):
+    """A criterion at one node."""
+
+    kind: int
+    power: float
+    scale: float  # see `Node.scale`
+    x_log_x: Floats
+
+
+class SideLimits(NamedTuple):
+    """What each side of a split must have."""
+
+    min_rows: int
+    min_weight: float
+    positive: bool  # a sum of targets above 0
+
+
+def needs_ranks(rules: Rules) -> bool:
+    return rules.criterion == QUANTILE
+
+
+def impurity_is_variance(rules: Rules) -> bool:
+    return rules.criterion == SQUARED_ERROR
+
+
+def x_log_x_table(rules: Rules, most: int) -> Floats:
+    """x log x of the whole numbers up to `most`, if the criterion has a use for them."""
+    whole = np.arange(most + 1.0 if rules.criterion == ENTROPY else 0.0)
+    return np.asarray(whole * np.log2(whole.clip(min=1)))
+
+
+@inline
+def criterion_at(rules: Rules, targets: Targets, node: Node) -> Criterion:
+    return Criterion(rules.criterion, rules.power, node.scale, targets.x_log_x)
+
+
+@inline
+def is_gini(criterion: Criterion) -> bool:
+    return criterion.kind == GINI
+
+
+@inline
+def as_squared_error(criterion: Criterion, node: Node, work: Work) -> tuple[float, float]:
+    """The multiple of the residuals' squared error that this is, or 0; and the residuals' sum."""
+    if criterion.kind == GINI and node.width == 2:
+        return 2.0, (work.whole[2] - work.whole[1]) / 2
+    return 1.0 * (criterion.kind == SQUARED_ERROR), work.whole[1]
+
+
+@inline
+def may_subtract(criterion: Criterion) -> bool:
+    """Whether one side's sums may be taken as the whole's less the other side's.
+
+    A deviance takes the logarithm of a sum, and must tell a small one from 0 and from rounding.
+    """
+    return criterion.kind != TWEEDIE
 
 
 @inline
@@ -25,36 +94,55 @@ def x_log_x(table: Floats, x: float) -> float:
 
 
 @inline
-def term(criterion: int, table: Floats, x: float) -> float:
+def term(criterion: Criterion, x: float) -> float:
     """What one class's weight, or one output's sum of residuals, adds to a purity."""
-    return x_log_x(table, x) if criterion == ENTROPY else x * x
+    if criterion.kind == ENTROPY:
+        return x_log_x(criterion.x_log_x, x)
+    return x if criterion.kind == TWEEDIE else x * x
 
 
 @inline
-def purity(criterion: int, table: Floats, terms: float, weight: float) -> float:
-    return terms - x_log_x(table, weight) if criterion == ENTROPY else terms / weight
+def purity(criterion: Criterion, terms: float, weight: float) -> float:
+    if criterion.kind == ENTROPY:
+        return terms - x_log_x(criterion.x_log_x, weight)
+    if criterion.kind == TWEEDIE:
+        # Rows that get their own mean shed the deviance of that mean from the node's.
+        return criterion.scale * weight * _deviance(terms / weight, criterion.power)
+    return terms / weight
+
+
+@step
+def _deviance(ratio: float, power: float) -> float:
+    return max(float(unit_deviance(ratio, power)), 0.0)
 
 
 @inline
-def purity_of(criterion: int, table: Floats, sums: Floats) -> float:
+def purity_of(criterion: Criterion, sums: Floats) -> float:
     """The purity of rows whose weight is `sums[0]` and whose other sums follow."""
     terms = 0.0
     for at in range(1, len(sums)):
-        terms += term(criterion, table, sums[at])
-    return purity(criterion, table, terms, sums[0])
+        terms += term(criterion, sums[at])
+    return purity(criterion, terms, sums[0])
 
 
 @inline
-def least_side(rules: Rules, targets: Targets, node: Node, known: float) -> float:
-    """The weight that a branch needs. Under C4.5 it rises with `known`, the weight being cut."""
-    least = rules.min_leaf_weight
-    if not rules.gain_ratio:
-        # Any lighter side would be lost in the rounding of the whole.
-        return max(least - 1e-13 * node.total, 1e-14 * node.total)
-    wanted = 0.1 * known / targets.n_seen_classes
-    if wanted - least >= EPSILON:
-        least = 25.0 if wanted - 25 > EPSILON else wanted
-    return max(least - EPSILON, 1e-14 * node.total)
+def side_limits(rules: Rules, targets: Targets, node: Node, known: float) -> SideLimits:
+    """Under C4.5 the weight that a side needs rises with `known`, the weight being cut."""
+    least, slack = rules.min_leaf_weight, 1e-13 * node.total
+    if rules.gain_ratio:
+        wanted, slack = 0.1 * known / targets.n_seen_classes, EPSILON
+        if wanted - least >= EPSILON:
+            least = 25.0 if wanted - 25 > EPSILON else wanted
+    # Any lighter side would be lost in the rounding of the whole.
+    least = max(least - slack, 1e-14 * node.total)
+    return SideLimits(rules.min_leaf_rows, least, rules.criterion == TWEEDIE)
+
+
+@inline
+def admits(limits: SideLimits, n_rows: int, weight: float, residual: float) -> bool:
+    """Whether rows with these sums may be a side of a split."""
+    large = (n_rows >= limits.min_rows) & (weight >= limits.min_weight)
+    return large & ((residual > 0) | (not limits.positive))
 
 
 @inline
@@ -65,7 +153,24 @@ def midpoint(low: float, high: float) -> float:
 
 
 @inline
-def describe_classes(
+def describe(
+    rules: Rules, targets: Targets, rows: Rows, weight: Floats, work: Work, stats: Stats, at: int
+) -> tuple[int, bool, float]:
+    """Fill in the statistics of node `at`, and those of its items.
+
+    Returns its `Node.width`, whether its targets differ, and its `Node.scale`.
+    """
+    if targets.n_classes:
+        width = _describe_classes(rules.criterion, targets.y, rows, weight, work, stats, at)
+        return width, width > 1, 1.0
+    varies, scale = _describe_numbers(targets.y, rows, weight, work, stats, at), 1.0
+    if varies and rules.criterion == TWEEDIE:
+        scale = _describe_rates(rules.power, targets.y, rows, weight, work, stats, at)
+    return targets.y.shape[1], varies, scale
+
+
+@inline
+def _describe_classes(
     criterion: int, y: Floats, rows: Rows, weight: Floats, work: Work, stats: Stats, at: int
 ) -> int:
     """Fill in a node's statistics and its items' labels. Returns how many classes it holds.
@@ -100,7 +205,7 @@ def describe_classes(
 
 
 @inline
-def describe_numbers(
+def _describe_numbers(
     y: Floats, rows: Rows, weight: Floats, work: Work, stats: Stats, at: int
 ) -> bool:
     """Fill in a node's statistics and its items' residuals. Returns whether the targets vary."""
@@ -129,3 +234,26 @@ def describe_numbers(
     variance = squares / total / n_outputs
     stats.weight[at], stats.impurity[at], stats.std[at] = total, variance, math.sqrt(variance)
     return varies
+
+
+@step
+def _describe_rates(
+    power: float, y: Floats, rows: Rows, weight: Floats, work: Work, stats: Stats, at: int
+) -> float:
+    """Replace a node's variance by its mean deviance. Returns its scale.
+
+    Residuals become weight times target over mean, so that no search depends on the units.
+    """
+    amount = deviance = residuals = 0.0
+    for item in range(len(rows)):
+        amount += weight[item] * y[rows[item], 0]
+    mean, of_zero = amount / stats.weight[at], 2 / (2 - power) if power < 2 else np.inf
+    for item in range(len(rows)):
+        ratio = y[rows[item], 0] / mean
+        work.residual[item] = weight[item] * ratio
+        residuals += work.residual[item]
+        deviance += weight[item] * (_deviance(ratio, power) if ratio > 0 else of_zero)
+    scale = float(mean ** (2 - power))
+    work.whole[1] = residuals
+    stats.value[at, 0], stats.impurity[at] = mean, scale * deviance / stats.weight[at]
+    return scale

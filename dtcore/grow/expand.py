@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.grow.columns import Columns
-from dtcore.grow.criteria import NO_OFFER, describe_classes, describe_numbers
+from dtcore.grow.criteria import NO_OFFER, describe
 from dtcore.grow.draws import derive
-from dtcore.grow.medians import Medians, describe_median
 from dtcore.grow.offers import adopt
 from dtcore.grow.partition import apply_split, halve, settle, share_out, weigh_branches
+from dtcore.grow.quantiles import Quantiles, describe_quantile
 from dtcore.grow.rules import EPSILON, FRACTIONS, MAX_SURROGATES, SURROGATES, Rules
 from dtcore.grow.search import NO_FEATURE, choose_split, first_best
 from dtcore.grow.sorted_search import read_threshold
@@ -43,7 +43,7 @@ def expand(
     pool: Pool,
     work: Work,
     offers: Offers,
-    medians: Medians | None,
+    quantiles: Quantiles | None,
     shoot: Shoot,
     stack: Tasks,
     n_open: int,
@@ -67,11 +67,11 @@ def expand(
         shoot.parent[at], shoot.branch[at] = task["parent"], task["branch"]
         nodes.share[at], nodes.fallback[at], nodes.learned[at] = task["share"], 0, False
         nodes.split_start[at + 1] = nodes.split_start[at]
-        node, impure = _describe(rules, targets, pool, work, medians, stats, at, start, end, seed)
+        node, impure = _describe(rules, targets, pool, work, quantiles, stats, at, start, end, seed)
 
         n_branches = n_undecided = 0
         if impure and depth < rules.max_depth and _may_split(rules, node, stats, at):
-            feature = choose_split(columns, rules, targets, pool, node, work, offers, medians)
+            feature = choose_split(columns, rules, targets, pool, node, work, offers, quantiles)
             for _ in range(rules.root_rank if depth == 0 and feature != NO_FEATURE else 0):
                 offers.merit[feature] = NO_OFFER
                 feature = first_best(offers.merit, node.margin)
@@ -120,7 +120,7 @@ def _describe(
     targets: Targets,
     pool: Pool,
     work: Work,
-    medians: Medians | None,
+    quantiles: Quantiles | None,
     stats: Stats,
     at: int,
     start: int,
@@ -129,14 +129,9 @@ def _describe(
 ) -> tuple[Node, bool]:
     """Fill in the statistics of node `at`. Also returns whether its targets differ."""
     rows, weight = pool.rows[start:end], pool.weight[start:end]
-    if targets.n_classes:
-        width = describe_classes(rules.criterion, targets.y, rows, weight, work, stats, at)
-        impure = width > 1
-    else:
-        width = targets.y.shape[1]
-        impure = describe_numbers(targets.y, rows, weight, work, stats, at)
-    if medians is not None:
-        describe_median(targets.y, rows, weight, medians, stats, at)
+    width, impure, scale = describe(rules, targets, rows, weight, work, stats, at)
+    if quantiles is not None:
+        describe_quantile(targets.y, rows, weight, quantiles, stats, at)
     samples = float(len(rows))
     if rules.gaps == FRACTIONS and not targets.unit:
         samples = 0.0
@@ -145,7 +140,8 @@ def _describe(
     stats.samples[at] = samples
     total = stats.weight[at]
     margin = total * (EPSILON if rules.gain_ratio else TIE * stats.impurity[at])
-    return Node(start, rows, weight, total, width, total * stats.impurity[at], margin, seed), impure
+    mass = total * stats.impurity[at]
+    return Node(start, rows, weight, total, width, mass, margin, scale, seed), impure
 
 
 @inline

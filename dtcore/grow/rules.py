@@ -9,8 +9,12 @@ MAX_EXHAUSTIVE: Final = 12
 """The most levels whose divisions are all tried, where no ordering is sure to hold the best."""
 UNLIMITED: Final = 2**62
 
-GINI, ENTROPY, SQUARED_ERROR, ABSOLUTE_ERROR = range(4)
-"""Criteria. ABSOLUTE_ERROR takes one output, and neither FRACTIONS nor LEARNED_SIDE."""
+GINI, ENTROPY, SQUARED_ERROR, TWEEDIE, QUANTILE = range(5)
+"""Criteria, which `criteria.py` defines.
+
+TWEEDIE and QUANTILE take one output. TWEEDIE needs targets from 0 up, and above 0 if its power
+is 2. QUANTILE takes neither FRACTIONS nor LEARNED_SIDE.
+"""
 
 TWO_GROUPS, LEVELS_AT_NODE, LEVELS_IN_TABLE = range(3)
 """Shapes of a nominal split: CART's two groups, or a branch for each level (ID3, C4.5)."""
@@ -35,3 +39,5 @@ class Rules(NamedTuple):
     max_features: int = UNLIMITED
     random_splits: bool = False
     root_rank: int = 0  # the root passes over this many of its best features
+    power: float = 1.0  # TWEEDIE's, from Poisson's 1 to the gamma's 2
+    quantile: float = 0.5  # QUANTILE's; 0.5 is absolute error

@@ -6,8 +6,8 @@ from dtcore.grow.columns import Columns
 from dtcore.grow.counted_search import search_counted
 from dtcore.grow.criteria import NO_OFFER
 from dtcore.grow.draws import derive, uniform
-from dtcore.grow.median_groups import search_median_groups
-from dtcore.grow.medians import Medians, line_up
+from dtcore.grow.quantile_groups import search_quantile_groups
+from dtcore.grow.quantiles import Quantiles, line_up
 from dtcore.grow.rules import EPSILON, SURROGATES, Rules
 from dtcore.grow.sorted_search import entries_of, search_sorted, split_off_gaps
 from dtcore.grow.state import Node, Offers, Pool, Targets, Work
@@ -29,7 +29,7 @@ def choose_split(
     node: Node,
     work: Work,
     offers: Offers,
-    medians: Medians | None,
+    quantiles: Quantiles | None,
 ) -> int:
     """The feature whose offer splits the node, or NO_FEATURE.
 
@@ -56,7 +56,7 @@ def choose_split(
                 work.draw[at], work.draw[other] = work.draw[other], work.draw[at]
             tally(columns, targets, node, work, work.draw[drawn:n_ready])
         feature = int(work.draw[drawn])
-        _search(columns, rules, targets, pool, node, work, offers, medians, feature, floor)
+        _search(columns, rules, targets, pool, node, work, offers, quantiles, feature, floor)
         found |= offers.merit[feature] > NO_OFFER
         if only_best:
             floor = max(floor, offers.merit[feature] + lead)
@@ -78,23 +78,23 @@ def _search(
     node: Node,
     work: Work,
     offers: Offers,
-    medians: Medians | None,
+    quantiles: Quantiles | None,
     feature: int,
     floor: float,
 ) -> None:
     if not columns.counted[feature]:
         column = entries_of(columns, pool, node, feature)
-    elif medians is None:
+    elif quantiles is None:
         search_counted(columns, rules, targets, node, work, offers, feature, floor)
         return
     elif columns.nominal[feature]:
-        search_median_groups(columns, rules, targets, node, work, offers, medians, feature)
+        search_quantile_groups(columns, rules, targets, node, work, offers, quantiles, feature)
         return
     else:
         levels = tally_of(columns, node, work, feature).present
-        line_up(columns, node, work, medians, feature, levels)
-        column = split_off_gaps(medians.entries[: len(node.rows)])
-    search_sorted(columns, rules, targets, node, work, offers, medians, feature, column, floor)
+        line_up(columns, node, work, quantiles, feature, levels)
+        column = split_off_gaps(quantiles.entries[: len(node.rows)])
+    search_sorted(columns, rules, targets, node, work, offers, quantiles, feature, column, floor)
 
 
 @inline

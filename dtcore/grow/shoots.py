@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.grow.criteria import impurity_is_variance
 from dtcore.grow.expand import Shoot, Tasks
-from dtcore.grow.rules import MAX_SURROGATES, SQUARED_ERROR, Rules
+from dtcore.grow.rules import MAX_SURROGATES, Rules
 from dtcore.grow.state import Targets
 from dtcore.jit import kernel
 from dtcore.model.nodes import Indices, Nodes, Stats, parents, with_probabilities
@@ -60,7 +61,7 @@ class Harvest:
 
     def __init__(self, rules: Rules, targets: Targets) -> None:
         self._implied = dict.fromkeys(("samples", "share"), targets.unit)
-        self._implied["std"] = rules.criterion == SQUARED_ERROR
+        self._implied["std"] = impurity_is_variance(rules)
         self._types = _NARROW | ({"weight": np.uint32, "counts": np.uint32} if targets.unit else {})
         self._lock = Lock()
         self._buffers: dict[str, NDArray[Any]] = {}

@@ -2,12 +2,26 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from dtcore.grow.columns import NEW_VALUE, NO_VALUE, SHIFT, Columns, Entries
-from dtcore.grow.criteria import NO_OFFER, least_side, midpoint, purity, term
+from dtcore.grow.criteria import (
+    NO_OFFER,
+    Criterion,
+    SideLimits,
+    admits,
+    as_squared_error,
+    criterion_at,
+    is_gini,
+    midpoint,
+    purity,
+    side_limits,
+    term,
+)
 from dtcore.grow.draws import derive, random_threshold
-from dtcore.grow.medians import Medians, score_deviations
 from dtcore.grow.offers import offer, rate_cut
-from dtcore.grow.rules import ENTROPY, GINI, SQUARED_ERROR, Rules
+from dtcore.grow.quantiles import Quantiles, score_deviations
+from dtcore.grow.rules import Rules
 from dtcore.grow.state import Node, Offers, Pool, Targets, Work
 from dtcore.jit import inline
 from dtcore.model.nodes import Floats
@@ -74,7 +88,7 @@ def search_sorted(
     node: Node,
     work: Work,
     offers: Offers,
-    medians: Medians | None,
+    quantiles: Quantiles | None,
     feature: int,
     column: tuple[Entries, Entries],
     floor: float,
@@ -82,11 +96,11 @@ def search_sorted(
     """Make a sorted column's offer, if it has one that gains more than `floor`."""
     entries, gaps = column
     known = node.total - sum_over(gaps, node.weight)
-    least = least_side(rules, targets, node, known)
-    if targets.unit and least <= 1:
-        first, last = rules.min_leaf_rows, len(entries) - rules.min_leaf_rows
+    limits = side_limits(rules, targets, node, known)
+    if targets.unit and limits.min_weight <= 1 and not limits.positive:  # only the rows count
+        first, last = limits.min_rows, len(entries) - limits.min_rows
     else:
-        first, last = allowed_cuts(entries, node.weight, rules.min_leaf_rows, least)
+        first, last = allowed_cuts(entries, node.weight, work.residual, limits)
     threshold = 0.0
     if rules.random_splits and first <= last:
         threshold, cut = _random_cut(columns, node, feature, entries)
@@ -95,21 +109,18 @@ def search_sorted(
         return
 
     cuts = _Cuts(entries, first, last, floor, node.margin)
-    if rules.criterion == SQUARED_ERROR or (rules.criterion == GINI and node.width == 2):
-        scale, residual = 1.0, work.whole[1]
-        if rules.criterion == GINI:
-            scale, residual = 2.0, (work.whole[2] - work.whole[1]) / 2
+    criterion = criterion_at(rules, targets, node)
+    scale, residual = as_squared_error(criterion, node, work)
+    if scale:
         mean = (residual - sum_over(gaps, work.residual)) / known
         cut, gain = _sweep_residuals(cuts, targets.unit, node.weight, work, known, mean, scale)
-    elif rules.criterion == GINI and targets.unit:
+    elif is_gini(criterion) and targets.unit:
         cut, gain = _sweep_counts(cuts, gaps, node, work)
     else:
-        if medians is not None:
-            unsplit = score_deviations(entries, node.weight, medians, work.score)
-        elif rules.criterion == GINI:  # a constant criterion gives each its own tight loop
-            unsplit = _score_classes(GINI, targets, entries, node, work)
+        if quantiles is not None:
+            unsplit = score_deviations(entries, node.weight, quantiles, work.score)
         else:
-            unsplit = _score_classes(ENTROPY, targets, entries, node, work)
+            unsplit = _score_cuts(criterion, targets, entries, node, work)
         cut = best_cut(entries, work.score, first, last, unsplit + floor, node.margin)
         gain = work.score[cut] - unsplit
     if cut == 0:
@@ -140,17 +151,22 @@ def best_cut(
 
 
 @inline
-def allowed_cuts(entries: Entries, weight: Floats, rows: int, least: float) -> tuple[int, int]:
-    """The first and the last cut with enough rows and weight on both sides."""
-    first, last = 0, len(entries)
-    left = right = 0.0
-    while first < len(entries) and left < least:
-        left += weight[entries[first] >> SHIFT]
-        first += 1
-    while last > 0 and right < least:
-        last -= 1
-        right += weight[entries[last] >> SHIFT]
-    return max(first, rows), min(last, len(entries) - rows)
+def allowed_cuts(
+    entries: Entries, weight: Floats, residual: Floats, limits: SideLimits
+) -> tuple[int, int]:
+    """The first and the last cut whose sides are both allowed."""
+    first = last = 0
+    for forward in (False, True):
+        n_rows, side_weight, side = 0, 0.0, 0.0
+        while n_rows < len(entries) and not admits(limits, n_rows, side_weight, side):
+            item = entries[n_rows if forward else len(entries) - 1 - n_rows] >> SHIFT
+            n_rows, side_weight = n_rows + 1, side_weight + weight[item]
+            side += residual[item] if limits.positive else 0.0
+        if forward:
+            first = max(n_rows, 1)
+        else:
+            last = len(entries) - n_rows
+    return first, last
 
 
 @inline
@@ -221,8 +237,8 @@ def _sweep_counts(cuts: _Cuts, gaps: Entries, node: Node, work: Work) -> tuple[i
 
 
 @inline
-def _score_classes(
-    criterion: int, targets: Targets, entries: Entries, node: Node, work: Work
+def _score_cuts(
+    criterion: Criterion, targets: Targets, entries: Entries, node: Node, work: Work
 ) -> float:
     """Write the purity of every cut. Returns the purity without a cut.
 
@@ -230,22 +246,22 @@ def _score_classes(
     heavy ones.
     """
     # Keeping each class's latest term saves a logarithm for each item.
-    counts, own_terms = work.left[: node.width], work.known[: node.width]
-    table, n_entries = targets.x_log_x, len(entries)
+    sums, own_terms = work.left[: node.width], work.known[: node.width]
+    n_entries = len(entries)
     for forward in (False, True):
-        counts[:] = own_terms[:] = 0.0
+        sums[:] = own_terms[:] = 0.0
         terms = total = 0.0
         for taken in range(n_entries):
             at = taken if forward else n_entries - 1 - taken
             item = entries[at] >> SHIFT
             weight = 1.0 if targets.unit else node.weight[item]
-            label = work.label[item]
-            counts[label] += weight
-            risen = term(criterion, table, counts[label])
+            label = work.label[item] if targets.n_classes else np.uint32(0)
+            sums[label] += weight if targets.n_classes else work.residual[item]
+            risen = term(criterion, sums[label])
             terms, own_terms[label] = terms + (risen - own_terms[label]), risen
             total += weight
             if forward:
-                work.score[at + 1] += purity(criterion, table, terms, total)
+                work.score[at + 1] += purity(criterion, terms, total)
             else:
-                work.score[at] = purity(criterion, table, terms, total)
+                work.score[at] = purity(criterion, terms, total)
     return float(work.score[0])

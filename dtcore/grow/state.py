@@ -56,6 +56,7 @@ class Node(NamedTuple):
     width: int  # the classes that it holds, or the outputs of a regression
     mass: float  # its weight times its impurity, which no gain can exceed
     margin: float  # by how much a score must beat another
+    scale: float  # what turns a purity of its residuals into the targets' units
     seed: int
 
 
@@ -64,7 +65,7 @@ class Work(NamedTuple):
 
     # For each item of the node:
     label: Rows  # its class, counting only the classes at the node
-    residual: Floats  # weight times (target - the node's mean), for each output
+    residual: Floats  # for each output, weight times the target as measured from the node's mean
     score: Floats  # of the cut before this place in a sorted column
     side: Indices  # the branch that it takes
     vote: Floats  # its weight if the split sends it left, minus that if right, 0 if undecided
@@ -79,6 +80,7 @@ class Work(NamedTuple):
     key: Floats
     ordering: Indices  # and, once the node is divided, its branches as they lie in the pool
     group: Indices
+    tails: Floats  # `sums` over the levels from this place of an ordering on
     # `sums` over the node, over its known values and over one side:
     whole: Floats
     known: Floats
@@ -132,6 +134,7 @@ def new_work(columns: Columns, targets: Targets, capacity: int) -> tuple[Work, O
         key=np.empty(n_levels),
         ordering=np.empty(n_levels, np.int32),
         group=np.empty(n_levels, np.int32),
+        tails=np.empty(n_levels * stride),
         slots=np.empty(_COLUMNS_PER_PASS, np.uint32),
         bases=np.empty(_COLUMNS_PER_PASS, np.uint32),
         n_present=np.zeros(n_features, np.int32),

@@ -1,6 +1,6 @@
 """How far a predicted number is from the true one, under each regression criterion."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,15 +29,29 @@ class Loss(NamedTuple):
 
     def of(self, y: Floats, predicted: Floats | float) -> Floats:
         """Each row's loss. With a power above 0, every prediction must be above 0."""
-        error, power = y - predicted, self.power
-        if self.quantile is not None:
-            return np.asarray(2 * error * (self.quantile - (error < 0)))
-        if power == 0:
-            return error**2
-        ratio = y / predicted
-        if power == 1:
-            return np.asarray(2 * (y * np.log(ratio + (y == 0)) - error))
-        if power == 2:
-            return np.asarray(2 * (ratio - 1 - np.log(ratio)))
-        excess = (ratio ** (2 - power) - 1) / (2 - power) - (ratio - 1)
-        return np.asarray(2 * predicted ** (2 - power) * excess / (1 - power))
+        return np.asarray(row_loss(y, predicted, self.power, self.quantile or 0.0))
+
+
+# Kernels compile these two as they are, so they take single numbers as well as arrays.
+
+
+def row_loss(y: Any, predicted: Any, power: float, quantile: float) -> Any:
+    """`Loss.of`, where a `quantile` of 0 stands for none."""
+    error = y - predicted
+    if quantile > 0:
+        return 2 * error * (quantile - (error < 0))
+    if power == 0:
+        return error * error
+    return predicted ** (2 - power) * unit_deviance(y / predicted, power)
+
+
+def unit_deviance(ratio: Any, power: float) -> Any:
+    """The Tweedie deviance of `ratio` from a prediction of 1, for a power from 1 to 2."""
+    is_zero = ratio == 0
+    log = np.log(ratio + is_zero * (power < 2))
+    if power == 1:
+        return 2 * (ratio * log - (ratio - 1))
+    if power == 2:
+        return 2 * (ratio - 1 - log)
+    rise = np.expm1((2 - power) * log) - is_zero  # ratio ** (2 - power) - 1, exact near 1
+    return 2 * (ratio - 1 - rise / (2 - power)) / (power - 1)

@@ -7,15 +7,19 @@ from dtcore.options import Options, flag
 
 _OWN_PRUNER = {"auto": "auto", "id3": "none", "c45": "ebp", "cart": "ccp"}
 _CLASS_CRITERIA = ("gini", "entropy", "log_loss")
-_NUMBER_CRITERIA = ("squared_error", "friedman_mse", "absolute_error")
+_DEVIANCES = ("poisson", "gamma", "tweedie")
+_NUMBER_CRITERIA = ("squared_error", "friedman_mse", "absolute_error", *_DEVIANCES, "quantile")
+_AUTO_CRITERIA = ("gini", "squared_error", *_DEVIANCES)
+_CRITERION = {"power": "tweedie", "quantile": "quantile"}
 _COUNT_ERRORS = ("pep", "mep", "ebp")
 
 _NAMED = ("cart", "c45", "id3")
 # The algorithms that understand an option. Any other method or limit option is CART's alone.
 _ALGORITHMS = {
     **dict.fromkeys(("algorithm", "max_depth", "min_samples_leaf", "class_weight"), _OWN_PRUNER),
-    **dict.fromkeys(("prune", "criterion", "min_impurity", "ccp_alpha", "one_se"), _NAMED),
+    **dict.fromkeys(("prune", "min_impurity", "ccp_alpha", "one_se"), _NAMED),
     **dict.fromkeys(("mep_m", "prune_data"), _NAMED),
+    **dict.fromkeys(("criterion", *_CRITERION), _OWN_PRUNER),
     "confidence": ("c45", "cart", "id3"),
     "max_leaves": ("cart", "auto"),
 }
@@ -43,6 +47,9 @@ def settle(options: Options, *, classify: bool) -> Options:
     for name, pruner in _PRUNER.items():
         if name in given and prune != pruner:
             raise OptionError(f"{flag(name)} needs --prune {pruner}.")
+    for name, criterion in _CRITERION.items():
+        if name in given and options.criterion != criterion:
+            raise OptionError(f"{flag(name)} needs --criterion {criterion}.")
     if options.one_se and options.ccp_alpha is not None:
         raise OptionError("--one-se chooses the price that --ccp-alpha sets. Use one of them.")
     if options.folds == 1:
@@ -70,14 +77,21 @@ def _check_regression(options: Options) -> None:
 
 def _criterion(options: Options, classify: bool) -> str:
     suitable: tuple[str, ...] = _CLASS_CRITERIA if classify else _NUMBER_CRITERIA
+    if options.criterion is None and options.exposure is not None and not classify:
+        return "poisson"
     if options.criterion is None:
         return suitable[0] if options.algorithm in ("auto", "cart") else "entropy"
     if options.criterion not in suitable:
         raise OptionError(
             f"--criterion {options.criterion} does not suit the target. "
-            f"Use {' or '.join(suitable)}, or set --task."
+            f"Use {', '.join(suitable[:-1])} or {suitable[-1]}, or set --task."
         )
-    if options.criterion == "gini" and options.algorithm != "cart":
+    if options.algorithm == "auto" and options.criterion not in _AUTO_CRITERIA:
+        raise OptionError(
+            f"--criterion {options.criterion} does not apply to --algorithm auto. "
+            "Leave it out, or use --algorithm cart."
+        )
+    if options.criterion == "gini" and options.algorithm in ("id3", "c45"):
         raise OptionError(
             f"--algorithm {options.algorithm} is defined by entropy. "
             "For --criterion gini, use --algorithm cart."

@@ -3,13 +3,14 @@
 import math
 
 from dtcore.grow.rules import (
-    ABSOLUTE_ERROR,
     ENTROPY,
     FRACTIONS,
     GINI,
     LEVELS_AT_NODE,
     LEVELS_IN_TABLE,
+    QUANTILE,
     SQUARED_ERROR,
+    TWEEDIE,
     UNLIMITED,
     Rules,
 )
@@ -23,7 +24,8 @@ _CRITERIA = {
     "log_loss": ENTROPY,
     "squared_error": SQUARED_ERROR,
     "friedman_mse": SQUARED_ERROR,  # Friedman's score equals the fall in squared error
-    "absolute_error": ABSOLUTE_ERROR,
+    **dict.fromkeys(("poisson", "gamma", "tweedie"), TWEEDIE),
+    **dict.fromkeys(("absolute_error", "quantile"), QUANTILE),
 }
 _C45_LEAST_WEIGHT = 2
 
@@ -36,6 +38,8 @@ def rules_for(options: Options, weight: Floats, n_features: int) -> Rules:
         criterion=_CRITERIA[str(options.criterion)],
         max_depth=UNLIMITED if options.max_depth is None else options.max_depth,
         min_impurity=options.min_impurity or 0.0,
+        power=options.loss.power,
+        quantile=options.loss.quantile or 0.5,
     )
     least = rows_in(options.min_samples_leaf, n_rows)
     if options.algorithm == "id3":

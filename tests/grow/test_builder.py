@@ -23,7 +23,7 @@ CRITERIA = {
     "gini": rules.GINI,
     "entropy": rules.ENTROPY,
     "squared_error": rules.SQUARED_ERROR,
-    "absolute_error": rules.ABSOLUTE_ERROR,
+    "absolute_error": rules.QUANTILE,
 }
 
 
@@ -96,7 +96,7 @@ def test_absolute_error_leaves_the_deviation_that_scikit_learn_does(few):
     x = rng.integers(0, [2**20, 500, 12], (2000, 3)).T / 64
     y, w = np.cos(x[1]) + x[2] + rng.standard_t(2, 2000), rng.integers(4, 17, 2000) / 8
     peer = DecisionTreeRegressor(criterion="absolute_error", max_depth=4).fit(x.T, y, w)
-    settings = Rules(rules.ABSOLUTE_ERROR, max_depth=4)
+    settings = Rules(rules.QUANTILE, max_depth=4)
     _, stats = grow(prepare(x, [None] * 3, 1, few), y, w, 0, settings)
     np.testing.assert_allclose(np.sort(stats.impurity), np.sort(peer.tree_.impurity), atol=1e-9)
     np.testing.assert_allclose(np.sort(stats.value.ravel()), np.sort(peer.tree_.value.ravel()))
@@ -167,8 +167,8 @@ def test_tiny_tables_keep_their_weight_under_every_rule(n_rows, few):
         (3, Rules(rules.ENTROPY, rules.LEVELS_AT_NODE, rules.FRACTIONS, min_leaf_weight=1)),
         (3, Rules(rules.ENTROPY, rules.LEVELS_IN_TABLE, rules.FRACTIONS, True, min_leaf_weight=1)),
         (0, Rules(rules.SQUARED_ERROR, gaps=rules.LEARNED_SIDE if few else rules.MAJORITY)),
-        (0, Rules(rules.ABSOLUTE_ERROR)),
-        (0, Rules(rules.ABSOLUTE_ERROR, random_splits=True)),
+        (0, Rules(rules.QUANTILE)),
+        (0, Rules(rules.QUANTILE, random_splits=True)),
     ]:
         table = table_of(n_rows, 33, n_classes=n_classes, n_levels=6)
         weight, n_classes = 1.0 * (np.arange(33) < n_rows), len(table.target.categories)
