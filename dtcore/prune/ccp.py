@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dtcore.jit import inline, kernel
 from dtcore.model.nodes import ROOT, TIE, Flags, Floats, Indices, Nodes, Stats, is_leaf, parents
@@ -80,12 +81,14 @@ class Prunings:
         leaf_from = np.searchsorted(alphas * (1 + TIE), self.alpha)
         gone_from = leaf_from[self._parent]
         gone_from[ROOT] = size = len(alphas)
-        changes = [
-            np.bincount(leaf_from, arriving - staying, size + 1)
-            - np.bincount(gone_from, arriving, size + 1)
-            for arriving, staying in zip(losses.arriving.T, losses.staying.T, strict=True)
-        ]
-        return np.asarray(np.cumsum(changes, axis=1).T[:size] + losses.staying.sum(axis=0))
+        blocks = np.zeros((2 * size, 2))
+        _add_over_ranges(leaf_from, gone_from, losses.arriving, blocks)
+        _add_over_ranges(np.zeros_like(leaf_from), leaf_from, losses.staying, blocks)
+        sums, block = np.zeros((size, 2)), np.arange(size, 2 * size)
+        while block.any():
+            sums += blocks[block]
+            block >>= 1
+        return sums
 
 
 @dataclass(frozen=True)
@@ -96,16 +99,16 @@ class Validation:
     se: Floats
 
     @classmethod
-    def of(cls, losses: Iterable[Floats], total_weight: float) -> "Validation":
-        """From each fold's `losses_at` the `typical_alphas`."""
+    def of(cls, losses: Iterable[Floats], total_weight: float, n_cases: float) -> "Validation":
+        """From each fold's `losses_at` the `typical_alphas`. `n_cases` leaves out any exposure."""
         first, second = np.sum(list(losses), axis=0).clip(min=0).T
-        spread = (second - first * first / total_weight).clip(min=0)
+        spread = (second - first * first / n_cases).clip(min=0)
         return cls(first / total_weight, np.sqrt(spread) / total_weight)
 
     def best_step(self, *, one_se: bool) -> int:
         """The smallest tree with the lowest error, or with at most one standard error more."""
         lowest = self.error.min()
-        slack = TIE * lowest + 1e-13 * self.error[-1]  # the second term is the sums' rounding
+        slack = TIE * lowest + 1e-13 * self.error[-1]  # the second term is the leaves' rounding
         step = np.flatnonzero(self.error <= lowest + slack)[-1]
         return int(np.flatnonzero(self.error <= lowest + slack + one_se * self.se[step])[-1])
 
@@ -124,6 +127,26 @@ def entries(path: dict[str, Floats]) -> list[dict[str, float]]:
 def typical_alphas(steps: Floats) -> Floats:
     """The α that stands for each step in other folds' trees: the geometric middle of its range."""
     return np.append(np.sqrt(steps[:-1]) * np.sqrt(steps[1:]), np.inf)
+
+
+@kernel
+def _add_over_ranges(
+    starts: NDArray[np.intp], ends: NDArray[np.intp], amounts: Floats, blocks: Floats
+) -> None:
+    """Add each pair of amounts to a range of places, in a segment tree.
+
+    Place `at` is block `len(blocks) // 2 + at`, and block `b` is part of block `b // 2`. A running
+    sum would have to take amounts off again, and a tiny leaf's huge loss would drown all the rest.
+    """
+    for at in range(len(starts)):
+        start, end = len(blocks) // 2 + starts[at], len(blocks) // 2 + ends[at]
+        while start < end and amounts[at, 0] != 0:
+            for column in range(2):
+                if start & 1:
+                    blocks[start, column] += amounts[at, column]
+                if end & 1:
+                    blocks[end - 1, column] += amounts[at, column]
+            start, end = (start + 1) // 2, end // 2
 
 
 @kernel

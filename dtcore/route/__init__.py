@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.model.loss import Loss
 from dtcore.model.nodes import Floats, Indices, Nodes, Stats
 from dtcore.model.tree import Tree, likeliest
 from dtcore.route import plain
@@ -125,24 +126,34 @@ def _blocks(
 
 
 class Losses(NamedTuple):
-    """For each node, the sums of weight * loss and weight * loss² under its own prediction."""
+    """For each node, the sums of weight * loss and weight * loss² under its own prediction.
+
+    The second sum is times any exposure, since a row is one observation however long it was seen.
+    """
 
     arriving: Floats  # (n_nodes, 2), of all the rows that reach it
     staying: Floats  # (n_nodes, 2), of those that end there although it has children
 
 
 def node_losses(
-    nodes: Nodes, stats: Stats, values: Floats, y: Floats, weight: Floats, *, absolute: bool
+    nodes: Nodes,
+    stats: Stats,
+    values: Floats,
+    y: Floats,
+    weight: Floats,
+    loss: Loss,
+    exposure: Floats | None = None,
 ) -> Losses:
     """Send down the rows that have weight. Each piece of a blended row is judged where it lands.
 
-    A row's loss is 0 or 1 for a class, and otherwise its squared or absolute error.
+    A row's loss is 0 or 1 for a class, and otherwise as `loss` has it.
     """
     from dtcore.route.kernels import add_losses, new_forks
 
     classify = stats.counts.shape[1] > 0
     guess = likeliest(stats.value).astype(np.float64) if classify else stats.value[:, 0].copy()
     losses = Losses(np.zeros((len(guess), 2)), np.zeros((len(guess), 2)))
-    power = 0 if classify else 1 if absolute else 2
-    add_losses(nodes, guess, power, values, y, weight, new_forks(nodes), *losses)
+    measure = classify, float(loss.power), loss.quantile or 0.0
+    rows = values, y, weight, np.empty(0) if exposure is None else exposure
+    add_losses(nodes, guess, *measure, *rows, new_forks(nodes), *losses)
     return losses

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.jit import inline, kernel
+from dtcore.model.loss import row_loss
 from dtcore.model.nodes import BLEND, ROOT, Floats, Indices, Nodes
 from dtcore.model.walk import STAY, choose_branch
 
@@ -16,6 +17,7 @@ FORKED: Final = -1
 # Indices are unsigned here because Numba checks every signed one for a wrap-around.
 _TEST = np.dtype([("threshold", "f8"), ("feature", "u4"), ("first_child", "u4")], align=True)
 _Places = NDArray[np.uint32]
+_LARGEST_LOSS = 1e120  # a deviance has no bound, and sums of its square must stay finite
 _LEVELS_IN_A_MASK = 63
 _ROWS_ABREAST = 32  # each has a bit of one integer
 
@@ -208,25 +210,30 @@ def blend_rows(
 def add_losses(
     nodes: Nodes,
     guess: Floats,
-    power: int,
+    classify: bool,
+    power: float,
+    quantile: float,
     values: Floats,
     y: Floats,
     weights: Floats,
+    exposure: Floats,
     forks: Forks,
     arriving: Floats,
     staying: Floats,
 ) -> None:
-    """Add each row's loss, |y - guess| to the power of 0, 1 or 2, at every node that it visits."""
+    """Add each row's loss at every node that it visits. `exposure` is empty if there is none."""
     for row in range(len(y)):
         n_open = int(weights[row] > 0)
         forks.node[0], forks.weight[0] = ROOT, weights[row]
+        volume = exposure[row] if len(exposure) else 1.0
         while n_open:
             node, weight, rest = forks.node[n_open - 1], forks.weight[n_open - 1], n_open - 1
-            error = abs(y[row] - guess[node])
-            loss = error * error if power == 2 else error if power == 1 else 1.0 * (error > 0)
+            loss = 1.0 * (y[row] != guess[node])
+            if not classify:
+                loss = min(row_loss(y[row], guess[node], power, quantile), _LARGEST_LOSS)
             arriving[node, 0] += weight * loss
-            arriving[node, 1] += weight * loss * loss
+            arriving[node, 1] += weight * loss * loss * volume
             n_open = _descend(nodes, node, weight, values[:, row], forks, rest)
             if n_open == rest and nodes.child_start[node] < nodes.child_start[node + 1]:
                 staying[node, 0] += weight * loss
-                staying[node, 1] += weight * loss * loss
+                staying[node, 1] += weight * loss * loss * volume

@@ -64,7 +64,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         return named_columns(self, X, fitting=False)
 
 
-@with_parameters()
+@with_parameters(but=("power", "quantile"))
 class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
     """A classification tree. Its parameters are the options of `dtcore.train`.
 
@@ -94,13 +94,18 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         return self.model_.predict_proba(columns)[:, self._levels]
 
 
-@with_parameters(but=("class_weight", "cutoff", "confidence", "mep_m"))
+@with_parameters(but=("class_weight", "event", "cutoff", "confidence", "mep_m"))
 class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
     """A regression tree, with the parameters of `TreeClassifier` that are not about classes.
 
     Attributes:
         model_: The fitted `dtcore.Model`, to explain, save or publish.
     """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.criterion in ("poisson", "gamma", "tweedie")
+        return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on a frame or a 2-D array, which may hold text and missing values."""

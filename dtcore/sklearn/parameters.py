@@ -11,8 +11,9 @@ from dtcore.options import Options
 
 T = TypeVar("T", bound=type)
 
-# The estimator's class and the arguments of `fit` settle these, and it reads no files.
-_NO_PARAMETERS = ("task", "weight", "prune_data", "test")
+# The estimator's class and the arguments of `fit` settle these, and it reads no files. With an
+# exposure `predict` would give rates where y holds counts, and every scorer would compare the two.
+_NO_PARAMETERS = ("task", "weight", "exposure", "prune_data", "test")
 
 
 def with_parameters(*, but: tuple[str, ...] = ()) -> Callable[[T], T]:

@@ -27,7 +27,9 @@ def by_the_book(table: Table, options: Options, jobs: int, pruning_rows: Table |
 
 def _by_reduced_error(grower: Grower, table: Table, rows: Table | None, jobs: int) -> Grown:
     if rows is None:
-        held_out = deal(table.y, 3) == 2
+        folds = deal(table.y, 3, table.groups)
+        held_out = folds == (2 if table.groups is None else folds.max())
+        held_out &= grower.can_learn_from(~held_out)  # no rows to prune by leave one leaf
         rows, weight = table.take(held_out), table.weight * ~held_out
     else:
         weight = table.weight

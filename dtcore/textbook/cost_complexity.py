@@ -7,12 +7,13 @@ import numpy as np
 from dtcore import progress
 from dtcore.folds import deal
 from dtcore.grown import Grown
-from dtcore.model.nodes import Floats
+from dtcore.model.nodes import Floats, Stats
 from dtcore.model.reshape import cut
 from dtcore.options import Options
 from dtcore.prune import ccp
 from dtcore.table.table import Table
 from dtcore.textbook.grower import Grower
+from dtcore.textbook.rules import price_unit
 from dtcore.threads import spread
 
 CCP_FOLDS = 10
@@ -25,23 +26,31 @@ def by_cost_complexity(grower: Grower, table: Table, options: Options, jobs: int
     with progress.part(own_share):
         nodes, stats = grower.grow(table.weight, jobs)
     by_errors = table.target.nominal and options.ccp_alpha is None
-    risk = ccp.misclassification_risk if by_errors else ccp.impurity_risk
+
+    def risk(stats: Stats) -> Floats:
+        if by_errors:
+            return ccp.misclassification_risk(stats)
+        return ccp.impurity_risk(stats) / price_unit(options)
+
     prunings = ccp.Prunings(nodes, risk(stats))
     path = prunings.path()
     method: dict[str, Any] = {"risk": "misclassification" if by_errors else "impurity"}
     alpha = options.ccp_alpha or 0.0
     if options.ccp_alpha is None and len(prunings.steps) > 1:
-        n_folds, alphas = min(CCP_FOLDS, table.n_rows), ccp.typical_alphas(prunings.steps)
-        folds = deal(table.y, n_folds)
+        folds, alphas = deal(table.y, CCP_FOLDS, table.groups), ccp.typical_alphas(prunings.steps)
+        n_folds = int(folds.max()) + 1
 
         def validate(fold: int) -> Floats:
+            if not grower.can_learn_from(folds != fold):
+                return np.zeros((len(alphas), 2))  # it favours no α
             held_out = table.weight * (folds == fold)
             tree = grower.grow(table.weight - held_out, 1, surrogates=grower.may_be_undecided)
             losses = grower.losses(*tree, table, held_out)
             return ccp.Prunings(tree[0], risk(tree[1])).losses_at(alphas, losses)
 
         by_fold = spread(validate, range(n_folds), jobs, share=1 - own_share)
-        validation = ccp.Validation.of(by_fold, table.weight.sum())
+        cases = table.weight if table.exposure is None else table.weight / table.exposure
+        validation = ccp.Validation.of(by_fold, table.weight.sum(), cases.sum())
         alpha = float(prunings.steps[validation.best_step(one_se=options.one_se)])
         step = np.searchsorted(prunings.steps, path["alpha"])
         path |= {"error": validation.error[step], "se": validation.se[step]}

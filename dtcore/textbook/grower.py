@@ -63,8 +63,12 @@ class Grower:
 
     def losses(self, nodes: Nodes, stats: Stats, rows: Table, weight: Floats) -> Losses:
         """The losses of other rows in one of these trees, measured as the criterion has it."""
-        absolute = self._options.criterion == "absolute_error"
-        return node_losses(nodes, stats, rows.values, rows.y, weight, absolute=absolute)
+        loss = self._options.loss
+        return node_losses(nodes, stats, rows.values, rows.y, weight, loss, rows.exposure)
+
+    def can_learn_from(self, rows: Flags) -> bool:
+        """Whether these rows make a tree. Under a deviance, it must not predict 0."""
+        return bool((self._table.y[rows] if self._options.loss.power else rows).any())
 
 
 def _lower_thresholds(nodes: Nodes, values: Floats, used: Flags) -> None:

@@ -3,25 +3,43 @@
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import xlogy
 
 from dtcore.model.nodes import children
 
 TIE = 1e-10
+POWERS = {"poisson": 1, "tweedie": 1.3, "gamma": 2}
+SHARES = {"absolute_error": 0.5, "quantile": 0.8}
 
 
-def median(y, w):
+def centre(criterion, y, w):
+    """What a leaf predicts."""
+    if criterion not in SHARES:
+        return np.average(y, weights=w)
     order = np.argsort(y)
-    running, half = np.cumsum(w[order]), w.sum() / 2
-    at = np.argmax(running >= half * (1 - TIE))
-    return y[order][at : at + 2].mean() if running[at] <= half * (1 + TIE) else y[order][at]
+    running, wanted = np.cumsum(w[order]), w.sum() * SHARES[criterion]
+    at = np.argmax(running >= wanted * (1 - TIE))
+    return y[order][at : at + 2].mean() if running[at] <= wanted * (1 + TIE) else y[order][at]
+
+
+def deviance(p, y, mean):
+    if p == 1:
+        return 2 * (xlogy(y, y) - xlogy(y, mean) - y + mean)
+    if p == 2:
+        return 2 * (np.log(mean / y) + y / mean - 1)
+    own = y ** (2 - p) / ((1 - p) * (2 - p))
+    return 2 * (own - y * mean ** (1 - p) / (1 - p) + mean ** (2 - p) / (2 - p))
 
 
 def mass(criterion, y, w):
     """Weight times impurity."""
     if criterion == "squared_error":
         return np.mean(w @ (y - np.average(y, axis=0, weights=w)) ** 2)
-    if criterion == "absolute_error":
-        return w @ np.abs(y - median(y, w))
+    if criterion in POWERS:
+        return w @ deviance(POWERS[criterion], y, centre(criterion, y, w))
+    if criterion in SHARES:
+        error, share = y - centre(criterion, y, w), SHARES[criterion]
+        return 2 * w @ np.maximum(share * error, (share - 1) * error)
     p = np.bincount(y.astype(int), w) / w.sum()
     p = p[p > 0]
     return w.sum() * (1 - p @ p if criterion == "gini" else -p @ np.log2(p))
@@ -34,7 +52,7 @@ def thresholds(x):
 def groupings(criterion, n_classes, x, y, w):
     """The left groups that are tried, in order."""
     levels = np.unique(x).tolist()
-    one_ordering = n_classes == 2 or (criterion == "squared_error" and y.ndim == 1)
+    one_ordering = n_classes == 2 or (criterion in ("squared_error", *POWERS) and y.ndim == 1)
     if len(levels) <= 12 and not one_ordering:
         return [
             {level for at, level in enumerate(levels) if not 2 * m >> at & 1}
@@ -44,10 +62,10 @@ def groupings(criterion, n_classes, x, y, w):
         targets = [1.0 * (y == label) for label in np.unique(y)[: 1 if one_ordering else None]]
     else:
         targets = y.reshape(len(y), -1).T
-    centre = median if criterion == "absolute_error" else lambda t, w: np.average(t, weights=w)
     groups = []
     for target in targets:
-        ordering = sorted(levels, key=lambda v: round(centre(target[x == v], w[x == v]), 12))
+        keys = {v: centre(criterion, target[x == v], w[x == v]) for v in levels}
+        ordering = sorted(levels, key=lambda v: float(f"{keys[v]:.12g}"))
         groups += [set(ordering[:size]) for size in range(1, len(levels))]
     return [group if levels[0] in group else set(levels) - group for group in groups]
 
@@ -71,6 +89,8 @@ def best_split(criterion, n_classes, nominal, values, y, w, min_rows=1, min_weig
             tests = [{v: int(v not in group) for v in np.unique(x)} for group in groups]
         for test in tests:
             halves = [sides(test, x) == side for side in (0, 1)]
+            if criterion in POWERS and not all(ky[half].any() for half in halves):
+                continue
             if all(half.sum() >= min_rows and kw[half].sum() >= min_weight for half in halves):
                 left_over = sum(mass(criterion, ky[half], kw[half]) for half in halves)
                 found.append((mass(criterion, ky, kw) - left_over, feature, test))
@@ -120,8 +140,8 @@ def assert_is_cart(nodes, stats, criterion, n_classes, nominal, values, y, w, **
         here = values[:, rows], y[rows], w[rows]
         assert stats.samples[node] == len(rows)
         assert np.isclose(stats.weight[node] * stats.impurity[node], mass(criterion, *here[1:]))
-        if criterion == "absolute_error":
-            assert np.isclose(stats.value[node, 0], median(*here[1:]))
+        if criterion in POWERS | SHARES:
+            assert np.isclose(stats.value[node, 0], centre(criterion, *here[1:]), atol=0)
             assert np.isclose(
                 stats.std[node] ** 2, mass("squared_error", *here[1:]) / w[rows].sum()
             )

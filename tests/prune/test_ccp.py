@@ -1,7 +1,9 @@
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pytest
+from sklearn.metrics import mean_pinball_loss, mean_tweedie_deviance
 from sklearn.tree import DecisionTreeRegressor
 
 import dtcore
@@ -94,3 +96,48 @@ def test_cross_validation_is_the_same_as_training_each_fold_at_each_alpha(one_se
     np.testing.assert_allclose(column(model.pruning_path, "se"), se)
     good = np.flatnonzero(error <= error.min() + one_se * se[error.argmin()] + 1e-12)
     assert model.n_leaves == model.pruning_path[good[-1]]["leaves"]
+
+
+@pytest.mark.parametrize(
+    ("options", "measure"),
+    [
+        ({"criterion": "poisson"}, partial(mean_tweedie_deviance, power=1)),
+        ({"criterion": "tweedie", "power": 1.7}, partial(mean_tweedie_deviance, power=1.7)),
+        ({"criterion": "gamma"}, partial(mean_tweedie_deviance, power=2)),
+        (
+            {"criterion": "quantile", "quantile": 0.8},
+            lambda *both: 2 * mean_pinball_loss(*both, alpha=0.8),
+        ),
+    ],
+)
+def test_cross_validation_judges_by_the_criterions_own_loss(options, measure):
+    rng = np.random.default_rng(0)
+    x = rng.permutation(40)
+    y = rng.gamma(2, 1 + x / 4)
+    y[x < 2] = 1e-25  # their leaf's loss on another row would drown a running sum
+    options = options | {"max_depth": 2}
+    path = cart({"x": x, "y": y}, **options).pruning_path
+    folds, predicted = deal(y, 10), np.empty(40)
+    for entry, alpha in zip(path, ccp.typical_alphas(np.array(column(path, "alpha"))), strict=True):
+        for held_out in (folds == fold for fold in range(10)):
+            rest = {"x": x[~held_out], "y": y[~held_out]}
+            tree = cart(rest, ccp_alpha=min(alpha, 1e9), **options)
+            predicted[held_out] = tree.predict({"x": x[held_out]})
+        assert entry["error"] == pytest.approx(measure(y, predicted))
+
+
+@pytest.mark.parametrize("prune", ["ccp", "rep"])
+def test_copies_of_a_row_in_one_group_are_no_evidence(prune):
+    x, y = np.random.default_rng(0).normal(size=(2, 60)).repeat(6, axis=1)
+    data = {"x": x, "y": y, "customer": np.arange(60).repeat(6)}
+    assert cart({"x": x, "y": y}, prune=prune).n_leaves > 40
+    assert cart(data, prune=prune, group="customer").n_leaves < 5
+
+
+@pytest.mark.parametrize("prune", ["ccp", "rep"])
+def test_no_leaf_predicts_zero_when_one_group_has_every_claim(prune):
+    x = np.arange(30)
+    data = {"x": x, "y": 1 * (x >= 25), "customer": x // 5}
+    model = cart(data, criterion="poisson", prune=prune, group="customer")
+    assert model.tree.stats.value.min() > 0
+    assert np.isfinite([list(entry.values()) for entry in model.pruning_path]).all()

@@ -140,3 +140,28 @@ def test_the_examples_of_the_manual_publish_their_models(tmp_path, monkeypatch):
     exec("".join(blocks), {})
     for name in ("tuned", "imported"):
         assert (dtcore.Store("models").load(name).predict(X) == Y).mean() > 0.9
+
+
+def test_a_poisson_tree_passes_every_check_of_scikit_learn():
+    results = check_estimator(TreeRegressor(criterion="poisson"), on_skip=None)
+    assert "failed" not in {result["status"] for result in results}
+
+
+def test_rates_weighted_by_exposure_give_the_tree_of_train():
+    rng = np.random.default_rng(0)
+    x, years = pd.DataFrame({"age": rng.integers(18, 80, 300)}), rng.uniform(0.1, 1, 300)
+    claims = rng.poisson(years * 60 / x["age"])
+    options = {"algorithm": "cart", "prune": "none", "max_leaves": 5, "criterion": "tweedie"}
+    fitted = TreeRegressor(power=1.2, **options).fit(x, claims / years, sample_weight=years)
+    data = x.assign(claims=claims, years=years)
+    model = dtcore.train(data, "claims", exposure="years", power=1.2, **options)
+    np.testing.assert_allclose(fitted.predict(x), model.predict(x))
+
+
+@pytest.mark.parametrize("role", ["id", "group", "time"])
+def test_a_column_with_a_role_is_no_feature(role):
+    x = X.assign(number=np.arange(len(X)))
+    fitted = TreeClassifier(event="Gentoo", **{role: "number"}).fit(x, Y)
+    assert fitted.feature_importances_[-1] == 0
+    assert fitted.model_.tree.classes[fitted.model_.tree.event] == "Gentoo"
+    np.testing.assert_array_equal(fitted.predict(x), TreeClassifier().fit(X, Y).predict(X))

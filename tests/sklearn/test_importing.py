@@ -21,6 +21,7 @@ from sklearn.tree import (
 )
 
 import dtcore
+from dtcore.model.loss import Loss
 from dtcore.model.nodes import PRESENCE
 from dtcore.sklearn import TreeClassifier, from_sklearn
 from dtserve import create_app
@@ -132,6 +133,7 @@ def test_std_is_the_spread_of_the_leaf(criterion):
     y = np.random.default_rng(0).normal(100, 7, 2000)
     fitted = DecisionTreeRegressor(criterion=criterion).fit(np.zeros((len(y), 1)), y)
     assert from_sklearn(fitted).decide({"x0": 0})["std"] == pytest.approx(y.std(), rel=0.02)
+    assert from_sklearn(fitted).tree.loss == Loss.named(criterion)
 
 
 def test_a_frame_with_dummy_columns_is_read_by_name():
