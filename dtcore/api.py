@@ -188,7 +188,7 @@ class Model:
 
         if recorded := self.tree.provenance.pruning_path:
             return [dict(entry) for entry in recorded]
-        return ccp.entries(ccp.Prunings(self.tree.nodes, ccp.impurity_risk(self.tree.stats)).path())
+        return ccp.own_path(self.tree)
 
     def __repr__(self) -> str:
         about = f"{self.tree.provenance.algorithm} {self.task} of {self.tree.target.name!r}"

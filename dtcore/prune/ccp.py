@@ -12,10 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.jit import inline, kernel
+from dtcore.model.loss import Loss
 from dtcore.model.nodes import ROOT, TIE, Flags, Floats, Indices, Nodes, Stats, is_leaf, parents
+from dtcore.model.tree import Tree
 from dtcore.route import Losses
 
 _NONE = -1
+
+
+def price_unit(loss: Loss) -> float:
+    """The impurity that 1 stands for in `ccp_alpha` and `min_impurity_decrease`.
+
+    They mean what they do in scikit-learn, whose impurity is half of a deviance.
+    """
+    return 2.0 if loss.power else 1.0
 
 
 def impurity_risk(stats: Stats) -> Floats:
@@ -122,6 +132,13 @@ def entries(path: dict[str, Floats]) -> list[dict[str, float]]:
     columns = [column.astype(int if name == "leaves" else float) for name, column in path.items()]
     rows = zip(*(column.tolist() for column in columns), strict=True)
     return [dict(zip(path, row, strict=True)) for row in rows]
+
+
+def own_path(tree: Tree) -> list[dict[str, float]]:
+    """A finished tree's prunings, as `ccp_alpha` prices them."""
+    # An imported tree holds scikit-learn's impurities already.
+    unit = 1.0 if tree.provenance.algorithm == "imported" else price_unit(tree.loss)
+    return entries(Prunings(tree.nodes, impurity_risk(tree.stats) / unit).path())
 
 
 def typical_alphas(steps: Floats) -> Floats:

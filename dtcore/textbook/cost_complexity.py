@@ -13,7 +13,6 @@ from dtcore.options import Options
 from dtcore.prune import ccp
 from dtcore.table.table import Table
 from dtcore.textbook.grower import Grower
-from dtcore.textbook.rules import price_unit
 from dtcore.threads import spread
 
 CCP_FOLDS = 10
@@ -30,7 +29,7 @@ def by_cost_complexity(grower: Grower, table: Table, options: Options, jobs: int
     def risk(stats: Stats) -> Floats:
         if by_errors:
             return ccp.misclassification_risk(stats)
-        return ccp.impurity_risk(stats) / price_unit(options)
+        return ccp.impurity_risk(stats) / ccp.price_unit(options.loss)
 
     prunings = ccp.Prunings(nodes, risk(stats))
     path = prunings.path()

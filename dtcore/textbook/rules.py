@@ -17,6 +17,7 @@ from dtcore.grow.rules import (
 from dtcore.model.nodes import Floats
 from dtcore.options import Options
 from dtcore.options.rules import rows_in
+from dtcore.prune.ccp import price_unit
 
 _CRITERIA = {
     "gini": GINI,
@@ -59,18 +60,10 @@ def rules_for(options: Options, weight: Floats, n_features: int) -> Rules:
         min_split_rows=max(rows_in(options.min_samples_split, n_rows), 2),
         min_leaf_rows=min(max(least, 1), n_rows),
         min_leaf_weight=(options.min_weight_fraction_leaf or 0) * total,
-        min_gain=(options.min_impurity_decrease or 0) * price_unit(options) * total,
+        min_gain=(options.min_impurity_decrease or 0) * price_unit(options.loss) * total,
         max_features=_features_drawn(options.max_features, n_features),
         random_splits=options.splitter == "random",
     )
-
-
-def price_unit(options: Options) -> float:
-    """The impurity that 1 stands for in `ccp_alpha` and `min_impurity_decrease`.
-
-    They mean what they do in scikit-learn, whose impurity is half of a deviance.
-    """
-    return 2.0 if options.loss.power else 1.0
 
 
 def _features_drawn(limit: float | str | None, n_features: int) -> int:

@@ -11,6 +11,7 @@ from dtcore.folds import deal
 from dtcore.model.nodes import children, is_leaf
 from dtcore.model.reshape import cut
 from dtcore.prune import ccp
+from dtcore.sklearn import from_sklearn
 from tests.tables import eighty_rows, random_table
 from tests.trees import random_tree
 
@@ -76,6 +77,16 @@ def test_ccp_alpha_means_what_it_does_in_scikit_learn(alpha):
     model = cart({"x": x, "y": y}, ccp_alpha=alpha)
     assert model.n_leaves == peer.get_n_leaves()
     np.testing.assert_allclose(model.predict({"x": x}), peer.predict(x[:, None]))
+
+
+def test_a_poisson_trees_own_path_is_scikit_learns():
+    rng = np.random.default_rng(0)
+    x = rng.permutation(300)
+    y, peer = rng.poisson(x / 99), DecisionTreeRegressor(criterion="poisson", max_depth=3)
+    expected = peer.cost_complexity_pruning_path(x[:, None], y).ccp_alphas
+    ours = cart({"x": x, "y": y}, criterion="poisson", prune="none", max_depth=3)
+    for model in (ours, from_sklearn(peer.fit(x[:, None], y))):
+        np.testing.assert_allclose(column(model.pruning_path, "alpha"), expected)
 
 
 @pytest.mark.parametrize("one_se", [False, True])
