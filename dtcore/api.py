@@ -120,6 +120,7 @@ class Model:
         *,
         dialect: str | None = None,
         max_depth: int | None = None,
+        select: str | Sequence[str] | None = None,
     ) -> Any:
         """The tree in a format of `dtcore export`, also written to `output` if that is given.
 
@@ -127,7 +128,7 @@ class Model:
         """
         output = None if output is None else _path(output)
         format = formats.choose_format(format, output)
-        export = formats.exported(self.tree, format, dialect, max_depth)
+        export = formats.exported(self.tree, format, dialect, max_depth, select)
         if output is not None:
             formats.write(formats.as_bytes(export, format), output)
         return export

@@ -81,3 +81,10 @@ def public_table(shared, name):
         na_values=[""],
     )
     return frame, about["target"], {"task": about["task"], "keep_case": True}
+
+
+def rare_events(n_rows=600):
+    """`y` is "bad" the more often the higher `x` is, but nowhere mostly. `z` is noise."""
+    rng = np.random.default_rng(0)
+    x, z = rng.integers(4, size=(2, n_rows)) + 0.5
+    return {"x": x, "z": z, "y": np.where(rng.random(n_rows) < x**2 / 60, "bad", "good")}

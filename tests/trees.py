@@ -143,6 +143,13 @@ def loans(threshold=30_000.0):
     )
 
 
+def rare_event():
+    """A classifier whose leaves 1, 3 and 4 rise in risk, and all predict "good". 4 is shrunk."""
+    higher = split("debt", 70.0, leaf(12, 375), leaf(10, 40, probabilities=(0.18, 0.82)))
+    root = split("debt", 30.0, leaf(2, 998), higher)
+    return build(root, [numeric("debt", whole=True)], categorical("loan", "bad", "good"), event=0)
+
+
 def marked(mark):
     """A regressor on `x` that tells versions apart: `mark` up to 50, and `mark + 0.5` above."""
     return build(split("x", 50.0, mean(mark), mean(mark + 0.5)), [numeric("x")], numeric("y"))

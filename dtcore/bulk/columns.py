@@ -11,10 +11,14 @@ from dtcore.bulk.answering import Answered
 from dtcore.bulk.paths import path_texts
 from dtcore.errors import quote
 from dtcore.model.answers import Answerer
+from dtcore.model.features import label_text
 from dtcore.model.nodes import Flags, Indices
 from dtcore.model.rows import Row
+from dtcore.route import Answers
 from dtcore.table.columns import Positions
 from dtcore.table.rows import Rows
+
+_MOST_CLASS_COLUMNS = 10
 
 
 class Added(NamedTuple):
@@ -25,7 +29,7 @@ class Added(NamedTuple):
 
 
 def added_columns(answered: Answered, *, explain: bool) -> Added:
-    """`prediction`, `probability` or `std`, `leaf`, `note` and, to explain, `path`."""
+    """`prediction`, `probability` or `std`, `leaf`, `note`, any `path`, `probability_<class>`."""
     answers = answered.answers
     if labels := answers.tree.classes:
         classes = answers.classes()
@@ -40,6 +44,7 @@ def added_columns(answered: Answered, *, explain: bool) -> Added:
     if explain:
         texts, groups = path_texts(answers, answered.rows)
         added = added.with_columns(path=texts.gather(groups))
+    added = added.hstack(_class_probabilities(answers))
     if answered.rejected.any():
         added = added.with_columns(pl.when(pl.Series(~answered.rejected)).then(pl.exclude("note")))
     is_usual = added["note"].is_null().to_numpy(writable=True)
@@ -67,6 +72,17 @@ def _twins(groups: Indices | Positions, is_usual: Flags) -> Positions:
     by_group[usual_groups] = twins[is_usual]
     twins[is_usual] = by_group.take(usual_groups)
     return twins
+
+
+def _class_probabilities(answers: Answers) -> list[pl.Series]:
+    """A column for each class or, if there are many, for the event alone."""
+    tree, columns = answers.tree, []
+    for level, label in enumerate(tree.classes):
+        if len(tree.classes) <= _MOST_CLASS_COLUMNS or level == tree.event:
+            probabilities = tree.stats.value[:, level].take(answers.leaf)
+            probabilities[answers.blended] = answers.blended_value[:, level]
+            columns.append(pl.Series(f"probability_{label_text(label)}", probabilities))
+    return columns
 
 
 def _std(answered: Answered) -> pl.Series:

@@ -4,8 +4,10 @@ from typing import Any
 
 from dtcore.cli.common import aligned
 from dtcore.errors import counted, quote
+from dtcore.export.verdicts import Verdicts, roles
 from dtcore.export.wording import category, number
 from dtcore.model.features import Feature
+from dtcore.model.nodes import ROOT
 from dtcore.model.tree import Tree
 from dtcore.options import flag
 
@@ -22,6 +24,7 @@ def facts(tree: Tree) -> dict[str, Any]:
         "task": tree.task.value,
         "target": tree.target.name,
         "classes": list(tree.classes),
+        **roles(tree),
         "algorithm": made.algorithm,
         "prune": made.prune,
         "criterion": made.criterion,
@@ -47,6 +50,7 @@ def headline(tree: Tree) -> str:
     size = f"{counted(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.depth}"
     lines = [
         ["Task", f"{tree.task} of {target.name} ({_values(target)})"],
+        *_roles(tree),
         ["Tree", f"{size}, from {made.rows:,} rows"],
         ["Method", f"{made.algorithm}, criterion {made.criterion}, pruning {made.prune}"],
     ]
@@ -117,6 +121,20 @@ def score_source(scoring: dict[str, Any]) -> str:
     if (use := scoring.get("method")) in ("training", "pruning"):
         return f"the {use} rows, which flatter the tree"
     return "the test rows"
+
+
+def _roles(tree: Tree) -> list[list[str]]:
+    """What the answers are about, and what identifies a row."""
+    lines = []
+    if tree.event is not None:
+        lines.append(["Event", Verdicts(tree).evidence(ROOT)[0]])
+    if tree.exposure is not None:
+        lines.append(["Exposure", f"{tree.exposure}; each prediction is per unit of it"])
+    if tree.provenance.criterion == "quantile":
+        lines.append(["Quantile", f"{tree.loss.quantile:g}"])
+    if tree.row_id is not None:
+        lines.append(["Id", f"{tree.row_id}; answers repeat it as row_id"])
+    return lines
 
 
 def _surrogate_only(tree: Tree) -> list[str]:

@@ -7,6 +7,7 @@ import click
 from dtcore.cli.common import Mistake, note, store_option, writing_stdout
 from dtcore.export import formats
 from dtcore.export.sql import DIALECTS
+from dtcore.export.sql.selection import SELECTABLE
 from dtcore.store import Store, resolve
 
 
@@ -20,6 +21,11 @@ from dtcore.store import Store, resolve
 @click.option("--output", "-o", metavar="FILE", help="Write here instead of to stdout.")
 @click.option("--dialect", metavar="|".join(DIALECTS), help=f"For sql. Default: {DIALECTS[0]}.")
 @click.option(
+    "--select",
+    metavar=",".join(SELECTABLE),
+    help="For sql: write a list of these named columns. The probability is the event's.",
+)
+@click.option(
     "--max-depth",
     type=int,
     metavar="N",
@@ -31,6 +37,7 @@ def export(
     format: str | None,
     output: str | None,
     dialect: str | None,
+    select: str | None,
     max_depth: int | None,
     store: str,
 ) -> None:
@@ -42,7 +49,7 @@ def export(
     if output is None and format in formats.BINARY and sys.stdout.isatty():
         raise Mistake(f"A terminal cannot show {format.upper()}. Add --output tree.{format}.")
     tree = resolve(Store(store), model).tree
-    content = formats.as_bytes(formats.exported(tree, format, dialect, max_depth), format)
+    content = formats.as_bytes(formats.exported(tree, format, dialect, max_depth, select), format)
     if output is None:
         with writing_stdout():
             click.echo(content, nl=False)

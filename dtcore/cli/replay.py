@@ -23,7 +23,7 @@ from dtcore.store import Store, resolve
 @click.command()
 @click.argument("log", type=click.Path(path_type=Path))
 @click.option("--against", metavar="MODEL", help="Show what this model would have changed.")
-@click.option("--id", "wanted", metavar="ID", help="Show the decisions with this id or request_id.")
+@click.option("--id", "wanted", metavar="ID", help="Show those with this id, request_id or row_id.")
 @store_option
 @json_option
 def replay(log: Path, against: str | None, wanted: str | None, store: str, as_json: bool) -> None:
@@ -63,11 +63,11 @@ def _with_id(log: Path, wanted: str) -> Iterator[Line]:
     for line in read_log(log):
         if line.decision is None:
             note(f"{_place(line.place())} was passed over. {line.fault}")
-        elif wanted in (line.decision.id, line.decision.request_id):
+        elif wanted in line.decision.names():
             found = True
             yield line
     if not found:
-        raise DataError(f"No decision in {log} has the id or request_id {quote(wanted)}.")
+        raise DataError(f"No decision in {log} has the id, request_id or row_id {quote(wanted)}.")
 
 
 def _found(line: Line, replayed: Replayed | None) -> Json:
@@ -84,6 +84,7 @@ def _decision(found: Json) -> str:
     facts = [
         ("time", found["time"]),
         ("request", f"{found['request_id']}, row {found['row']}"),
+        *([("row_id", found["row_id"])] if "row_id" in found else []),
         ("model", f"{found['model']}, version {found['version']} ({found['role']})"),
         ("logged in", _place(found)),
         *((key, _json(found.get(key))) for key in ("options", "features")),

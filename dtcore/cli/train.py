@@ -10,6 +10,7 @@ import click
 from dtcore.cli import describe
 from dtcore.cli.common import DEFAULT_STORE, json_option, note, say, say_json, store_option
 from dtcore.cli.flags import option_flags, options_from
+from dtcore.explain.advice import advice
 from dtcore.export.text import as_text
 from dtcore.options import Options
 from dtcore.store import Store, check_name
@@ -72,14 +73,13 @@ def train(
 
     if as_json:
         place = {"model": name, "version": version, "file": file, "live": live == version}
-        say_json(place | describe.facts(tree))
+        say_json(place | describe.facts(tree) | {"advice": advice(tree)})
         return
     elsewhere = [] if store == DEFAULT_STORE else ["--store", store]
     show = shlex.join(["dtcore", "show", f"{name}@{version}", *elsewhere])
     drawn = as_text(tree) if tree.n_leaves <= _MOST_LEAVES_SHOWN else f"See the tree with: {show}"
-    say(
-        "\n\n".join([describe.headline(tree), describe.columns(tree), drawn, describe.scores(tree)])
-    )
+    parts = [describe.headline(tree), describe.columns(tree), drawn, describe.scores(tree)]
+    say("\n\n".join(parts + advice(tree)))
     say(f"\nPublished {name} version {version}: {file}")
     if live == version:
         say("It is live.")

@@ -18,7 +18,7 @@ from dtcore.model.answers import Json
 
 FORMAT_VERSION = 1
 SUFFIX = ".jsonl"
-ANSWER_KEYS = ("prediction", "probabilities", "std", "samples", "leaf")
+ANSWER_KEYS = ("prediction", "probabilities", "std", "samples", "leaf", "row_id")
 
 _START = b'{"format_version":'
 _ID_BITS = 96
@@ -41,6 +41,11 @@ class Decision(NamedTuple):
     row: int
     features: dict  # type: ignore[type-arg]
     answer: Json
+
+    def names(self) -> list[str]:
+        """All that a person may know the decision by."""
+        row_id = self.answer.get("row_id")
+        return [self.id, self.request_id, *([] if row_id is None else [str(row_id)])]
 
 
 _KINDS = {key: kind for key, kind in Decision.__annotations__.items() if key != "answer"}

@@ -4,9 +4,10 @@ from collections.abc import Container, Mapping
 from functools import lru_cache
 from typing import Any
 
+from dtcore.errors import quote
 from dtcore.explain.contributions import Shapley
 from dtcore.explain.counterfactuals import Counterfactuals
-from dtcore.explain.goal import read_goal
+from dtcore.explain.goal import Goal, read_goal
 from dtcore.explain.layout import lay_out
 from dtcore.explain.reasons import reasons
 from dtcore.model.answers import Answerer, Json, json_value, own_answer, read_row
@@ -49,7 +50,23 @@ class Explainer:
             "contributions": contributions,
             "counterfactuals": found,
         }
+        if goal and not found and not self._counterfactuals.is_attainable(goal):
+            explanation["note"] = _unattainable(tree, goal)
         return explanation if finished else explanation | {"warnings": [*row.warnings, _CUT_SHORT]}
+
+
+def _unattainable(tree: Tree, goal: Goal) -> str:
+    if goal.event is not None or not tree.classes:
+        return "No leaf's answer is in the desired range, so no change reaches it."
+    label = quote(tree.classes[int(goal.low)])
+    fact = f"Every leaf predicts {label}" if goal.outside else f"No leaf predicts {label}"
+    note = f"{fact}, so no change alters that."
+    if tree.event is None or tree.n_leaves == 1:
+        return note
+    return (
+        f"{note} To see what moves the probability of {quote(tree.classes[tree.event])}, "
+        "give 'desired' a 'min' or a 'max' for it."
+    )
 
 
 def explain(

@@ -19,7 +19,7 @@ from dtcore.explain.layout import Layout
 from dtcore.explain.values import Scale
 from dtcore.model.answers import Answerer, Json
 from dtcore.model.boxes import Box, Range, stated_ranges
-from dtcore.model.nodes import BLEND, ROOT, children
+from dtcore.model.nodes import BLEND, ROOT, Flags, children
 from dtcore.model.rows import Row, RowReader
 from dtcore.model.tree import Tree
 from dtcore.model.walk import as_views
@@ -67,7 +67,9 @@ class Counterfactuals:
 
     def find(self, row: Row, goal: Goal) -> tuple[list[Json], bool]:
         """The best few, and whether the search kept within its limit."""
-        classes, found, tried = self._tree.classes, list[Json](), set()
+        classes = self._tree.classes if goal.event is None else ()
+        key_of_outcome = "prediction" if goal.event is None else "probability"
+        found, tried = list[Json](), set()
         offered: list[tuple[Changes, float]] = []
         # A blended row may visit every node, each time that it is checked.
         most_tried = min(_MOST_TRIED, _MOST_WORK // self._tree.n_nodes + 1)
@@ -76,8 +78,8 @@ class Counterfactuals:
                 if (key := frozenset(route.changes.items())) in tried:
                     continue
                 tried.add(key)
-                new = self._walk(row, route.changes)
-                outcome = classes.index(new["prediction"]) if classes else new["prediction"]
+                new = self._walk(row, route.changes, goal.event)
+                outcome = classes.index(new["prediction"]) if classes else new[key_of_outcome]
                 rivals = (changes for changes, end in offered if end == outcome or not classes)
                 if goal.met_by(outcome) and not any(
                     self._adds_to(changes, route.changes, row.values) for changes in rivals
@@ -92,6 +94,16 @@ class Counterfactuals:
             return found, False
         return found, True
 
+    def is_attainable(self, goal: Goal) -> bool:
+        """Whether any node that answers rows meets the goal."""
+        return bool(self._met(goal).any())
+
+    def _met(self, goal: Goal) -> Flags:
+        """For each place of the layout, whether a row that ends there meets the goal."""
+        layout, value = self._layout, self._tree.stats.value
+        outcomes = self._outcomes if goal.event is None else value[layout.node, goal.event]
+        return goal.met_by(outcomes) & layout.is_end
+
     def _adds_to(self, old: Changes, new: Changes, row: list[float]) -> bool:
         """Whether `new` makes each change of `old`, or goes further in its direction."""
         return old.keys() <= new.keys() and all(
@@ -100,19 +112,22 @@ class Counterfactuals:
             for f, value in old.items()
         )
 
-    def _walk(self, row: Row, changes: Changes) -> Json:
+    def _walk(self, row: Row, changes: Changes, event: int | None) -> Json:
         """The answer to the changed row, read and walked just as if a caller had sent it."""
         features = self._tree.features
         written = {features[f].name: features[f].decode(float(new)) for f, new in changes.items()}
         sent = {feature.name: cell for feature, cell in zip(features, row.shown, strict=True)}
         changed = self._reader.read(sent | written, reject_unseen=False)
         answer = self._answerer.answer(changed, explain=False)
-        return {"changes": written, "prediction": answer["prediction"], "leaf": answer["leaf"]}
+        found = {"changes": written, "prediction": answer["prediction"], "leaf": answer["leaf"]}
+        if event is not None:
+            found["probability"] = list(answer["probabilities"].values())[event]
+        return found
 
     def _arrivals(self, row: list[float], goal: Goal) -> Iterator[_Route]:
         """The routes to the nodes whose answer meets the goal, cheapest first."""
         layout, nodes = self._layout, self._nodes
-        met = goal.met_by(self._outcomes) & layout.is_end
+        met = self._met(goal)
         hopeful = (layout.sum_below(met) > 0)[layout.place].tobytes()
         answers = np.bincount(layout.node, met).astype(np.bool_).tobytes()
         order, work = count(0, -1), 0  # of equally cheap routes, finish the latest

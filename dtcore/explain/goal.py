@@ -18,17 +18,19 @@ _LARGEST = np.finfo(np.float64).max.item()
 
 
 class Goal(NamedTuple):
-    """An *outcome* is a predicted number, or the index of a predicted class.
+    """An *outcome* is a predicted number, the index of a predicted class, or a probability.
 
     Attributes:
         low, high: The outcomes that count, both included; with `outside`, those that do not.
         fixed: Features, by index.
+        event: The class whose probability is the outcome, if one is.
     """
 
     low: float
     high: float
     outside: bool
     fixed: frozenset[int]
+    event: int | None = None
 
     def met_by(self, outcomes: ArrayLike) -> Flags:
         inside = np.greater_equal(outcomes, self.low) & np.less_equal(outcomes, self.high)
@@ -45,6 +47,11 @@ def read_goal(
     frozen = _features(tree, fixed, sent) | _features(tree, tree.fixed, sent)
     if not tree.classes:
         return None if desired is None else Goal(*_bounds(desired), False, frozen)
+    if tree.event is not None and isinstance(desired, dict):
+        low, high = _bounds(desired)
+        if not all(0 <= bound <= 1 for bound in (low, high) if math.isfinite(bound)):
+            raise OptionError("'desired' bounds a probability, so it takes numbers from 0 to 1.")
+        return Goal(low, high, False, frozen, tree.event)
     level = predicted if desired is None else _class(tree, desired)
     return Goal(level, level, desired is None, frozen)
 
@@ -61,8 +68,8 @@ def _class(tree: Tree, desired: object) -> int:
 def _bounds(desired: object) -> tuple[float, float]:
     if not isinstance(desired, dict) or desired.keys() - {"min", "max"}:
         raise OptionError(
-            "The model predicts a number, so 'desired' must be a range with no keys but 'min' and "
-            """'max', such as {"min": 10, "max": 20}."""
+            "For a number or a probability, 'desired' must be a range with no keys but 'min' and "
+            """'max', such as {"min": 0.1, "max": 0.2}."""
         )
     given = {key: bound for key, bound in desired.items() if bound is not None}
     if not given:

@@ -1,6 +1,7 @@
 """Choosing a format, and writing an export to a file."""
 
 import re
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -53,10 +54,17 @@ def choose_format(format: str | None, output: str | PathLike[str] | None) -> str
     return format
 
 
-def exported(tree: Tree, format: str, dialect: str | None, max_depth: int | None) -> Any:
+def exported(
+    tree: Tree,
+    format: str,
+    dialect: str | None,
+    max_depth: int | None,
+    select: str | Sequence[str] | None = None,
+) -> Any:
     """Bytes for "png" and "pdf", nested dicts for "dict", and otherwise text."""
-    if dialect is not None and format != "sql":
-        raise OptionError(f"--dialect is for sql, not for {format}. Leave it out.")
+    for option, given in (("--dialect", dialect), ("--select", select)):
+        if given is not None and format != "sql":
+            raise OptionError(f"{option} is for sql, not for {format}. Leave it out.")
     if max_depth is not None and (not isinstance(max_depth, int) or max_depth < 0):
         raise OptionError(f"--max-depth must be a whole number from 0, not {quote(max_depth)}.")
     if format in _DRAWN:
@@ -69,7 +77,7 @@ def exported(tree: Tree, format: str, dialect: str | None, max_depth: int | None
             "as the model does. Leave it out, or train a tree with that depth."
         )
     if format == "sql":
-        return as_sql(tree, DIALECTS[0] if dialect is None else dialect)
+        return as_sql(tree, DIALECTS[0] if dialect is None else dialect, select)
     return as_rules(tree) if format == "rules" else as_dict(tree)
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from dtcore.export.printable import printable
-from dtcore.export.wording import condition, outcome
+from dtcore.export.verdicts import Verdicts
+from dtcore.export.wording import condition
 from dtcore.model.boxes import (
     Box,
     Gaps,
@@ -31,7 +32,8 @@ _STOOD_IN = (
 
 def as_rules(tree: Tree) -> str:
     """Rules that exclude each other, in any order, then how they treat missing values."""
-    blocks = [_rule(tree, node, box) for node, box in _ends(tree) if _reachable(box)]
+    verdicts = Verdicts(tree)
+    blocks = [_rule(tree, node, box, verdicts) for node, box in _ends(tree) if _reachable(box)]
     nodes = tree.nodes
     if (nodes.fallback == BLEND).any():
         blocks.append([_BLENDED])
@@ -55,13 +57,13 @@ def _reachable(box: Box) -> bool:
     return not any(values.empty and values.gaps is Gaps.NEVER for values in box.values())
 
 
-def _rule(tree: Tree, node: int, box: Box) -> list[str]:
+def _rule(tree: Tree, node: int, box: Box, verdicts: Verdicts) -> list[str]:
     tests = [
         condition(tree.features[feature], values) + " *" * (values.gaps is Gaps.MAYBE)
         for feature, values in box.items()
     ]
     lines = [f"{'AND' if at else 'IF':<4} {test}" for at, test in enumerate(tests)]
-    answer = f"{tree.target.name} = {outcome(tree, node)}"
+    answer = f"{tree.target.name} = {verdicts.line(node)}"
     return [*lines, f"{'THEN' if tests else 'ALWAYS'} {answer} [node {node}]"]
 
 

@@ -2,18 +2,19 @@
 
 from dtcore.export.outline import DEEPEST_INDENT, outline
 from dtcore.export.printable import printable
-from dtcore.export.wording import condition, outcome
+from dtcore.export.verdicts import Verdicts
+from dtcore.export.wording import condition
 from dtcore.model.tree import Tree
 
 
 def as_text(tree: Tree, max_depth: int | None = None) -> str:
     """One line for each branch. A subtree below `max_depth` shows its own answer and "..."."""
-    lines = []
+    lines, verdicts = [], Verdicts(tree)
     for entry in outline(tree, max_depth):
         if entry.test or not entry.expanded:
             line = condition(*entry.test) if entry.test else "always"
             if not entry.expanded:
-                line += f": {outcome(tree, entry.node)}{' ...' * entry.folded}"
+                line += f": {verdicts.line(entry.node)}{' ...' * entry.folded}"
             lines.append(_indent(entry.depth) + printable(line))
     return "\n".join(lines)
 

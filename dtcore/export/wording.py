@@ -4,7 +4,6 @@ import json
 import math
 import re
 
-from dtcore.errors import counted
 from dtcore.model.boxes import Gaps, Range, stated_ranges, tested_feature
 from dtcore.model.features import Feature, Label, label_text
 from dtcore.model.nodes import children
@@ -60,18 +59,3 @@ def prediction(tree: Tree, node: int) -> Label:
     """The class or the number that a node answers."""
     value = tree.stats.value[node]
     return tree.classes[tree.choose_classes(value[None])[0]] if tree.classes else float(value[0])
-
-
-def verdict(tree: Tree, node: int) -> tuple[str, str]:
-    """What a node answers, and on what evidence: ("repaid", "92%, 140 rows")."""
-    value, rows = tree.stats.value[node], counted(float(tree.stats.samples[node]), "row")
-    if not tree.classes:
-        return number(value[0]), f"± {number(tree.stats.std[node])}, {rows}"
-    chosen = tree.choose_classes(value[None])[0]
-    evidence = f"{value[chosen]:.0%}, {rows}" if tree.nodes.share[node] else "no rows"
-    return label_text(tree.classes[chosen]), evidence
-
-
-def outcome(tree: Tree, node: int) -> str:
-    """A verdict on one line, such as "repaid (92%, 140 rows)"."""
-    return "{} ({})".format(*verdict(tree, node))

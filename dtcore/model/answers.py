@@ -52,6 +52,12 @@ class Answerer:
 
     def answer(self, row: Row, *, explain: bool = True) -> Json:
         """The answer for a row that has no problems."""
+        answer = self._walk(row, explain)
+        if row.row_id is not None:
+            answer["row_id"] = row.row_id
+        return answer
+
+    def _walk(self, row: Row, explain: bool) -> Json:
         nodes, values = self._nodes, row.values
         child_start = nodes.child_start
         node, path = ROOT, []

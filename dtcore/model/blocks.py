@@ -51,19 +51,28 @@ class Block(NamedTuple):
         return cls(values, [], np.ones(n_rows, np.bool_), np.zeros(n_features, np.bool_))
 
 
+class Transposed(NamedTuple):
+    """Rows by feature, with the cells of their id column if they have it, and their warnings."""
+
+    columns: Sheet
+    ids: list[Any] | None
+    warnings: list[str]
+
+
 class BlockReader:
     """Reads blocks by the rules of one `RowReader`."""
 
     def __init__(self, reader: RowReader, *, strict: bool = False) -> None:
         self._match_names, self._strict = reader.match_names, strict
-        self._columns = reader.columns
+        self._columns, self._id_column = reader.columns, reader.id_column
         self._names = [column.feature.name for column in self._columns]
         self._all_numeric = all(column.takes_any_number for column in self._columns)
         self._may_be_missing = np.array([[not column.expects_value] for column in self._columns])
 
-    def transpose(self, rows: Sequence[Any]) -> tuple[list[Cells], list[str]]:
-        """The rows' cells by feature, and their warnings. A row with other keys is not plain."""
-        keys, warnings = self._keys(rows)
+    def transpose(self, rows: Sequence[Any]) -> Transposed:
+        """Rows as columns. A row with other keys than the first and the last is not plain."""
+        found, warnings = self._keys(rows)
+        keys = list(found.values())
         width = len(keys)
         all_keys = list(rows[0]) if warnings else None  # in order, as the warning lists them
         # The first key is repeated because a getter of one item would not give a tuple.
@@ -78,17 +87,18 @@ class BlockReader:
                 return unreadable
 
         cells = list(chain.from_iterable(map(cells_of, rows)))
-        return [cells[index :: width + 1] for index in range(width)], warnings
+        columns = {name: cells[index :: width + 1] for index, name in enumerate(found)}
+        ids = None if self._id_column is None else columns.get(self._id_column)
+        return Transposed([columns[name] for name in self._names], ids, warnings)
 
-    def _keys(self, rows: Sequence[Any]) -> tuple[list[str], list[str]]:
-        """The key of each feature, as the first and the last row both have it; and any warning."""
+    def _keys(self, rows: Sequence[Any]) -> tuple[dict[str, str], list[str]]:
+        """The key of each column, as the first and the last row both have it; and any warning."""
         first, last = rows[0], rows[-1]
         if type(first) is type(last) is dict and first.keys() == last.keys():
             keys, unknown = self._match_names({key: key for key in first})
-            if len(keys) == len(self._names) and not (unknown and self._strict):
-                warnings = [unknown_warning(unknown)] if unknown else []
-                return [keys[name] for name in self._names], warnings
-        return self._names, []
+            if keys.keys() >= set(self._names) and not (unknown and self._strict):
+                return keys, [unknown_warning(unknown)] if unknown else []
+        return {name: name for name in self._names}, []
 
     def read(self, columns: Sheet) -> Block:
         """Check columns of one length, given in the order of the features."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from dtcore.errors import listed, quote, suggest
 from dtcore.model.features import Feature, Kind, Label, fold, label_text
 from dtcore.model.nodes import is_leaf
+from dtcore.model.row_ids import RowId, read_id
 from dtcore.model.tree import Tree
 
 EXACT = 2.0**53
@@ -42,12 +43,14 @@ class Row(NamedTuple):
         values: What the walk reads; NaN if missing, or a category that training never saw.
         shown: What a path reports: a category in the model's spelling, None for a missing value,
             and anything else as it was sent.
+        row_id: The cell of the tree's id column, if that was sent.
     """
 
     values: list[float]
     shown: list[Label | None]
     problems: list[Problem]
     warnings: list[str]
+    row_id: RowId = None
 
 
 class Column:
@@ -89,12 +92,20 @@ class Column:
 
 
 class RowReader:
-    """Reads rows for one tree."""
+    """Reads rows for one tree.
+
+    Attributes:
+        extras: The columns that are no features, but that a row may bring along unremarked.
+    """
 
     def __init__(self, tree: Tree) -> None:
         nodes = tree.nodes
         tested = set(nodes.feature[nodes.split_start[:-1][~is_leaf(nodes)]].tolist())
         self._names = {feature.name: fold(feature.name) for feature in tree.features}
+        self.id_column = tree.row_id
+        self.extras = [name for name in _other_columns(tree) if name not in self._names]
+        # Features come last, to take any spelling that they share with an extra.
+        self._known = {name: fold(name) for name in self.extras} | self._names
         self.columns = [
             Column(feature, index in tested) for index, feature in enumerate(tree.features)
         ]
@@ -119,12 +130,12 @@ class RowReader:
 
     def read(self, sent: object, *, reject_unseen: bool, strict: bool = False) -> Row:
         """Check a row of JSON values. With `strict`, an unknown key is a problem too."""
-        row = values, shown, problems, _ = Row([], [], [], [])
+        row = values, shown, problems, _, _ = Row([], [], [], [])
         if not isinstance(sent, dict):
             problems.append(Problem(None, _expected("an object of features by name", sent)))
             return row
         unknown: list[str] = []
-        if sent.keys() != self._names.keys():
+        if (keys := sent.keys()) != self._names.keys() and keys != self._known.keys():
             sent, unknown = self.match_names(sent)
         for name, takes_numbers, spellings, column in self._plan:
             cell = sent.get(name, _ABSENT)
@@ -143,15 +154,20 @@ class RowReader:
             shown.append(cell)
         if unknown:
             self._report_unknown(unknown, sent, row, strict)
+        if self.id_column is not None:
+            try:
+                return Row(values, shown, problems, row.warnings, read_id(sent.get(self.id_column)))
+            except ValueError as error:
+                problems.append(Problem(self.id_column, str(error)))
         return row
 
     def match_names(self, sent: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
-        """The cells by feature name, exact or else by the spelling rule, and the other keys."""
-        cells = {name: sent[name] for name in self._names if name in sent}
-        absent = {folded: name for name, folded in self._names.items() if name not in cells}
+        """The cells of features and extras, named exactly or by the spelling rule; other keys."""
+        cells = {name: sent[name] for name in self._known if name in sent}
+        absent = {folded: name for name, folded in self._known.items() if name not in cells}
         unknown = []
         for key in sent:
-            if key in self._names:
+            if key in self._known:
                 continue
             if absent and (name := absent.pop(fold(key), None)) is not None:
                 cells[name] = sent[key]
@@ -168,6 +184,14 @@ class RowReader:
             row.problems.extend(Problem(key, "Unknown feature.", key, absent) for key in first)
         else:
             row.warnings.append(unknown_warning(keys))
+
+
+def _other_columns(tree: Tree) -> list[str]:
+    """The columns that told training a row's id, exposure, group or time."""
+    made = tree.provenance
+    notes = [each.get(role) for each in (made.scoring, made.options) for role in ("group", "time")]
+    names = [name for name in (tree.row_id, tree.exposure, *notes) if isinstance(name, str)]
+    return [name for at, name in enumerate(names) if fold(name) not in map(fold, names[:at])]
 
 
 def unknown_warning(keys: list[str]) -> str:

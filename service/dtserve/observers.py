@@ -1,6 +1,6 @@
 """What those who watch predictions, such as the metrics, are told about each request."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from dtcore.model.block_walk import Ends
 from dtcore.model.blocks import Block
 from dtcore.model.features import Label
+from dtcore.model.row_ids import RowId
 from dtcore.model.rows import Row
 from dtserve.errors import MOST_DETAILS, ApiError
 from dtserve.schemas import Query
@@ -31,6 +32,7 @@ class Answered:
         alone_leaves, alone_predictions: One for each row in `alone`.
         short_cuts: For each block, the leaves of the answered rows that are not in `alone`.
         block_warnings: What those rows of a block were warned of, by the index of the first.
+        block_ids: By index, the ids of the blocks' rows.
     """
 
     def __init__(
@@ -47,6 +49,7 @@ class Answered:
         self.blocks: list[Block] = []
         self.short_cuts: list[Ends] = []
         self.block_warnings: dict[int, list[str]] = {}
+        self.block_ids: dict[int, RowId] = {}
         self.alone: dict[int, Row] = {}
         self.alone_leaves: list[int] = []
         self.alone_predictions: list[Label] = []
@@ -62,6 +65,11 @@ class Answered:
     def predictions(self) -> list[Label]:
         """The class or number of each answered row, in order."""
         return self._in_order(self.alone_predictions, lambda at: self.served.node_predictions[at])
+
+    def row_ids(self, indices: Iterable[int]) -> list[RowId]:
+        """The ids of some answered rows."""
+        alone, of_block = self.alone, self.block_ids.get
+        return [alone[index].row_id if index in alone else of_block(index) for index in indices]
 
     def indices(self) -> list[int]:
         """Where each answered row is in `sent`."""

@@ -8,7 +8,8 @@ import orjson
 
 from dtcore.model.answers import Json
 from dtcore.model.block_walk import LEFT_OVER, Detours, Ends
-from dtcore.model.blocks import Sheet, as_json
+from dtcore.model.blocks import Sheet, Transposed, as_json
+from dtcore.model.row_ids import RowId, read_ids, with_ids
 from dtserve.errors import ApiError
 from dtserve.loop import leave_loop
 from dtserve.observers import Answered, InvalidRowsError
@@ -22,11 +23,18 @@ _NO_ROWS: Ends = np.empty(0, np.intp)
 
 
 class Columns(Sequence[Any]):
-    """Rows that were sent as columns of one length, in the order of the model's features."""
+    """Rows that were sent as columns of one length, in the order of the model's features.
 
-    def __init__(self, names: list[str], cells: Sheet) -> None:
+    Attributes:
+        ids: The name and the cells of the model's id column, if that was sent.
+    """
+
+    def __init__(
+        self, names: list[str], cells: Sheet, ids: tuple[str, list[Any]] | None = None
+    ) -> None:
         self._names = names
         self.cells = cells
+        self.ids = ids
 
     def __len__(self) -> int:
         return len(self.cells[0])
@@ -34,9 +42,10 @@ class Columns(Sequence[Any]):
     def __getitem__(self, index: Any) -> Any:
         return self.rows([range(len(self))[index]])[0]
 
-    def within(self, span: slice) -> Sheet:
+    def within(self, span: slice) -> Transposed:
         cells = self.cells
-        return [each[span] for each in cells] if isinstance(cells, list) else cells[:, span]
+        columns = [each[span] for each in cells] if isinstance(cells, list) else cells[:, span]
+        return Transposed(columns, self.ids[1][span] if self.ids else None, [])
 
     def rows(self, indices: Sequence[int]) -> list[Json]:
         """Some of the rows, as /predict would take them."""
@@ -44,7 +53,11 @@ class Columns(Sequence[Any]):
             [cells[i] for i in indices] if isinstance(cells, list) else as_json(cells[indices])
             for cells in self.cells
         ]
-        return [dict(zip(self._names, row, strict=True)) for row in zip(*columns, strict=True)]
+        names = self._names
+        if self.ids:
+            names = [*names, self.ids[0]]
+            columns.append([self.ids[1][i] for i in indices])
+        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 class Part(NamedTuple):
@@ -56,6 +69,7 @@ class Part(NamedTuple):
         shown, detours: For the paths of those, each feature's values, and the steps that a
             surrogate or a fallback decided.
         warnings: Those of every row that took the short cut.
+        ids: Those of all the part's rows, if they came with any.
     """
 
     alone: dict[int, Json]
@@ -64,6 +78,7 @@ class Part(NamedTuple):
     shown: Sheet = []  # noqa: RUF012
     detours: Sequence[Detours] = ()
     warnings: Sequence[str] = ()
+    ids: Sequence[RowId] = ()
 
     def merge(self, short_cut: list[Any], alone: list[Any]) -> list[Any]:
         """One item for each of `rows` and one for each of `alone`, in the order of the request."""
@@ -79,6 +94,8 @@ class Part(NamedTuple):
             short_cut = served.templates.explained(self.leaves, self.rows, self.shown, self.detours)
         elif len(self.rows):
             short_cut = served.templates.outcomes(self.leaves)
+        if self.ids:
+            short_cut = with_ids(short_cut, [self.ids[row] for row in self.rows.tolist()])
         if self.warnings:
             ending = b',"warnings":%b}' % orjson.dumps(self.warnings)
             short_cut = [text[:-1] + ending for text in short_cut]
@@ -132,18 +149,23 @@ def _take_short_cut(request: Answered, start: int) -> tuple[Part, Iterator[tuple
     """The part that begins at `start`, and by offset the rows that it has yet to answer."""
     served, sent = request.served, request.sent
     span = slice(start, start + served.rows_per_part)
-    columns: Sheet
     if isinstance(sent, list):
         rows = sent[span]
         if len(rows) < _FEWEST_IN_A_BLOCK or not served.tree.features:
             return Part({}), enumerate(rows)
-        columns, warnings = served.transpose(rows)
+        columns, id_cells, warnings = served.transpose(rows)
     else:
         assert isinstance(sent, Columns)
         if len(indices := range(len(sent))[span]) < _FEWEST_IN_A_BLOCK:
             return Part({}), enumerate(sent.rows(list(indices)))
-        columns, warnings = sent.within(span), []
+        columns, id_cells, warnings = sent.within(span)
     block = served.check_block(columns)
+    ids: list[RowId] = []
+    if id_cells:
+        ids, valid = read_ids(id_cells)
+        request.block_ids.update(enumerate(ids, start))
+        if not valid.all():
+            block = block._replace(plain=block.plain & valid, complete=False)
     request.blocks.append(block)
     detours: list[Detours] = []
     ends = served.block_walk.ends(block, detours if request.query.explain else None)
@@ -151,14 +173,14 @@ def _take_short_cut(request: Answered, start: int) -> tuple[Part, Iterator[tuple
         request.block_warnings[start + int((ends != LEFT_OVER).argmax())] = warnings
     if ends.min() != LEFT_OVER:
         request.short_cuts.append(ends)
-        return Part({}, np.arange(len(ends)), ends, block.shown, detours, warnings), iter(())
+        return Part({}, np.arange(len(ends)), ends, block.shown, detours, warnings, ids), iter(())
     done, left = np.flatnonzero(ends != LEFT_OVER), np.flatnonzero(ends == LEFT_OVER)
     places = (start + left).tolist()
     others = (
         sent.rows(places) if places and isinstance(sent, Columns) else [sent[i] for i in places]
     )
     request.short_cuts.append(leaves := ends[done])
-    part = Part({}, done, leaves, block.shown, detours, warnings)
+    part = Part({}, done, leaves, block.shown, detours, warnings, ids)
     return part, zip(left.tolist(), others, strict=True)
 
 

@@ -42,7 +42,7 @@ class Served:
         self.rows_per_part = _STEPS_IN_A_PART // max(len(tree.features) + n_written, 1) + 1
         reader = RowReader(tree)
         self.unexpected_nulls = reader.unexpected_nulls
-        self.match_names = reader.match_names
+        self.match_names, self.extras = reader.match_names, reader.extras
         self._schemas = {unseen: row_schema(reader, unseen, strict) for unseen in UNSEEN}
         block_reader = BlockReader(reader, strict=strict)
         self.transpose = block_reader.transpose

@@ -140,7 +140,7 @@ class Shadows:
         live_names = (feature.name for feature in terms.live.tree.features)
         found, unknown = shadow.match_names(dict(zip(live_names, joined, strict=True)))
         names = [feature.name for feature in shadow.tree.features]
-        if len(found) < len(names) or (unknown and self._strict):
+        if not found.keys() >= set(names) or (unknown and self._strict):
             return None
         return Columns(names, [found[name] for name in names])
 

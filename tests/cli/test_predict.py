@@ -12,6 +12,7 @@ import dtcore
 from dtcore.cli import main
 from dtcore.export.steps import step_text
 from dtcore.model.answers import decide
+from dtcore.model.nodes import BLEND
 from tests import trees
 
 LOANS = (
@@ -42,7 +43,10 @@ def test_cells_come_out_as_they_were_beside_the_answers(run):
     result = run("--explain")
     rows = records(result.stdout)
     assert [dict(list(row.items())[:5]) for row in rows] == records(LOANS)
-    assert list(rows[0])[5:] == ["prediction", "probability", "leaf", "note", "path"]
+    assert list(rows[0])[5:] == [
+        *("prediction", "probability", "leaf", "note", "path"),
+        *("probability_no", "probability_yes"),
+    ]
     assert [(row["prediction"], row["leaf"]) for row in rows] == [
         ("yes", "1"),
         ("no", "3"),
@@ -237,3 +241,24 @@ def test_a_column_in_another_unit_is_pointed_out(run, command):
     assert "most values of 'income' lie outside 0 to 100000" in notes(3e6, 5e6, 900, "", "")
     assert "outside" not in notes(3e6, 100_000, 0)
     assert "outside" not in notes("")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "read"),
+    [("csv", pl.read_csv), ("parquet", pl.read_parquet), ("jsonl", pl.read_ndjson)],
+)
+def test_each_class_has_a_column_of_its_probability(run, suffix, read):
+    root = trees.split("x", 5.0, trees.leaf(3, 1), trees.leaf(1, 3), fallback=BLEND)
+    tree = trees.build(root, [trees.numeric("x")], trees.categorical("y", "a", "b, c"))
+    run("--output", f"out.{suffix}", tree=tree, text="x,probability_a\n1,p\n9,q\nNA,r\n")
+    found = read(f"out.{suffix}")
+    assert found["input_probability_a"].to_list() == ["p", "q", "r"]
+    assert found["probability_a"].to_list() == [0.75, 0.25, 0.5]
+    assert found["probability_b, c"].to_list() == [0.25, 0.75, 0.5]
+
+
+def test_of_many_classes_only_the_event_has_a_column(run):
+    target = trees.categorical("y", *range(11))
+    tree = trees.build(trees.leaf(*range(11)), [trees.numeric("x")], target, event=5)
+    [row] = records(run(tree=tree, text="x\n1\n").stdout)
+    assert list(row.items())[-2:] == [("note", ""), ("probability_5", str(5 / 55))]

@@ -41,7 +41,7 @@ def test_the_summary_and_show_say_what_was_learned(run, tmp_path):
         "id,income,y\n" + "".join(f"{n},{n * 7 % 20},{n * 7 % 20 > 9}\n" for n in range(20))
     )
     summary = run("train", data, "--target", "Y", "--max-depth", "0", "--algorithm", "cart").stdout
-    assert "always: false (50%, 20 rows)" in summary
+    assert "always: false; y=true 50.0% (10 of 20)" in summary
     assert "row number" in summary
     assert "always guessing the commonest class: 0.5" in summary
     assert "dtcore promote Loans-June 2" in run("train", data, "--target", "y").stdout

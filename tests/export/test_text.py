@@ -10,11 +10,11 @@ def test_each_branch_is_a_line_and_a_depth_limit_folds_the_rest():
     tree = dtcore.train(eighty_rows(), "y", algorithm="cart", categorical=["x3"]).tree
     assert as_text(tree, max_depth=2).splitlines() == [
         "x1 <= 0.5",
-        "|   x2 <= 0.5: A (92%, 50 rows)",
-        "|   x2 > 0.5: B (60%, 10 rows) ...",
+        "|   x2 <= 0.5: A; B 8.0% (4 of 50)",
+        "|   x2 > 0.5: B; B 60.0% (6 of 10) ...",
         "x1 > 0.5",
-        "|   x3 = 0: B (93%, 15 rows)",
-        "|   x3 = 1: A (80%, 5 rows)",
+        "|   x3 = 0: B; B 93.3% (14 of 15)",
+        "|   x3 = 1: A; B 20.0% (1 of 5)",
     ]
 
 
@@ -30,7 +30,7 @@ def test_a_deep_tree_takes_text_in_proportion_to_its_nodes():
 def test_labels_cannot_steer_the_terminal():
     data = {"x\x1b[2J": ["a\nb", "c"], "y": ["p", "q"]}
     text = str(dtcore.train(data, "y", algorithm="cart", prune="none"))
-    assert text.splitlines()[0] == r"x\x1b[2J = a\nb: p (100%, 1 row)"
+    assert text.splitlines()[0] == r"x\x1b[2J = a\nb: p; q 0.0% (0 of 1)"
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def read(reject_unseen=True, strict=False, **changes):
 
 def test_a_row_is_read_by_name_in_any_order():
     row = RowReader(TREE).read(dict(reversed(GOOD.items())), reject_unseen=True)
-    assert row == ([1.5, 3.0, 18_263 * trees.DAY, 1, 3, 1, 1], list(GOOD.values()), [], [])
+    assert row[:4] == ([1.5, 3.0, 18_263 * trees.DAY, 1, 3, 1, 1], list(GOOD.values()), [], [])
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_null_and_declared_tokens_are_missing_and_warn_if_training_had_none(sent
 
 
 def test_a_null_that_the_tree_does_not_test_is_no_warning():
-    assert read(code=None)[2:] == ([], [])
+    assert read(code=None)[2:4] == ([], [])
 
 
 def test_an_unseen_category_may_be_missing_but_a_wrong_type_may_not():

@@ -7,9 +7,9 @@ import numpy as np
 from dtcore.errors import counted
 from dtcore.export.outline import Entry, outline
 from dtcore.export.picture.captions import caption, is_rounded
-from dtcore.export.picture.colours import GREY, WHITE, ClassColours, Paint, ValueColours
+from dtcore.export.picture.colours import GREY, WHITE, Paint, colours_for
 from dtcore.export.picture.lettering import FAINT_INK, Line, wrap
-from dtcore.export.wording import verdict
+from dtcore.export.verdicts import Verdicts
 from dtcore.model.features import label_text
 from dtcore.model.nodes import ROOT, children, is_leaf, layers, parents
 from dtcore.model.tree import Tree
@@ -50,13 +50,16 @@ def picture(tree: Tree, max_depth: int | None) -> Picture:
     crowded_out = _crowded_out(tree) if max_depth is None else set()
     entries = [entry for entry in outline(tree, depth) if entry.node not in crowded_out]
     ends = [entry.node for entry in entries if not entry.expanded]
-    colours = (ClassColours if tree.classes else ValueColours)(tree, ends)
+    verdicts = Verdicts(tree)
+    colours = colours_for(tree, ends, by_rate=verdicts.by_rate)
     n_leaves = _leaves_below(tree)
     sideways = len(ends) > _MOST_ENDS_ABREAST
     width = _WIDE if sideways else _NARROW
-    cards = [_card(tree, e, colours.paint(e.node), n_leaves[e.node], width) for e in entries]
+    cards = [
+        _card(tree, verdicts, e, colours.paint(e.node), n_leaves[e.node], width) for e in entries
+    ]
     heading = wrap(Line(f"Predicting {tree.target.name}", 20, bold=True), _HEADING_WIDTH, 2)
-    for note in _notes(tree, entries, depth, len(crowded_out)):
+    for note in _notes(tree, verdicts, entries, depth, len(crowded_out)):
         heading += wrap(Line(note, 12, colour=FAINT_INK), _HEADING_WIDTH, 3)
     legend = [(colour, wrap(Line(text), _NARROW, 1)[0]) for colour, text in colours.legend]
     return Picture(heading, legend, cards, sideways)
@@ -84,30 +87,42 @@ def _leaves_below(tree: Tree) -> list[int]:
     return counts
 
 
-def _card(tree: Tree, entry: Entry, paint: Paint, n_leaves: int, width: int) -> Card:
+def _card(
+    tree: Tree, verdicts: Verdicts, entry: Entry, paint: Paint, n_leaves: int, width: int
+) -> Card:
     """Only the ends are coloured and name their answer in bold, so the eye goes to them."""
-    answer, evidence = verdict(tree, entry.node)
-    if entry.folded:
-        evidence += f", {n_leaves:,}\N{NO-BREAK SPACE}leaves\N{NO-BREAK SPACE}folded"
     if not tree.nodes.share[entry.node]:
         paint = paint._replace(bar=[])
     lines = caption(*entry.test, width) if entry.test else [Line("All rows")]
     if entry.expanded:
         paint = paint._replace(fill=WHITE, outline=GREY)
-        lines += wrap(Line(f"{answer} ({evidence})", 11, colour=FAINT_INK), width, 4)
-    else:
-        lines += wrap(Line(answer, 15, bold=True), width, 3)
-        lines += wrap(Line(evidence, 11, colour=FAINT_INK), width, 2)
+    lines += _verdict(tree, verdicts, entry, n_leaves, width)
     samples = tree.stats.samples
     flow = 1 + 6 * float(samples[entry.node] / (samples[ROOT] or 1))
     return Card(entry.node, entry.parent, entry.depth, lines, paint, entry.folded, flow)
 
 
-def _notes(tree: Tree, entries: list[Entry], depth: int, n_crowded_out: int) -> list[str]:
-    figures = "the answer's probability" if tree.classes else "the answer, its standard deviation"
+def _verdict(tree: Tree, verdicts: Verdicts, entry: Entry, n_leaves: int, width: int) -> list[Line]:
+    """A card's lines below its condition. For a rare event the rate leads, and not the class."""
+    answer, evidence = verdicts.answer(entry.node), verdicts.evidence(entry.node)
+    if entry.folded:
+        evidence[-1] += f", {n_leaves:,}\N{NO-BREAK SPACE}leaves\N{NO-BREAK SPACE}folded"
+    if entry.expanded:
+        lead, notes = [], [verdicts.line(entry.node)] if tree.event is None else evidence[:1]
+    elif verdicts.by_rate:
+        lead = wrap(Line(evidence[0], 13, bold=True), _WIDE, 3)
+        notes = [*evidence[1:], f"predicts {answer}"]
+    else:
+        lead, notes = wrap(Line(answer, 15, bold=True), width, 3), evidence
+    return lead + [line for n in notes for line in wrap(Line(n, 11, colour=FAINT_INK), width, 4)]
+
+
+def _notes(
+    tree: Tree, verdicts: Verdicts, entries: list[Entry], depth: int, n_crowded_out: int
+) -> list[str]:
     notes = [
         f"{counted(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.depth:,}. "
-        f"Each card gives {figures} and its training rows."
+        f"Each card gives {verdicts.key()}."
     ]
     if tree.cutoff is not None:
         chosen, least = tree.cutoff

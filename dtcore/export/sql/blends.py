@@ -1,6 +1,6 @@
-"""The class of a row that ID3 or C4.5 sends down several branches.
+"""The answer for a row that ID3 or C4.5 sends down several branches.
 
-There are three steps: the row's weight at each node that can answer, the probability of each
+Its class takes three steps: the row's weight at each node that can answer, the probability of each
 class, and `Tree.choose_classes`. The sums round far below the `TIE` that the choice allows.
 """
 
@@ -19,27 +19,51 @@ DEEPEST = 60
 _TERMS_PER_SUM = 40  # engines recurse over a sum, so a long one goes in brackets
 
 
-def blended_class(tree: Tree, conditions: Conditions, sql: Dialect) -> str:
-    """The predicted class of any row, blended or not."""
-    if not tree.classes:
-        raise _refusal("a blend of numbers would round differently")
-    if len(tree.classes) > MOST_CLASSES or tree.depth > DEEPEST:
-        raise _refusal(f"a blend is limited to {MOST_CLASSES} classes and a depth of {DEEPEST}")
-    ends = _end_weights(tree, conditions, sql)
-    if len(ends) > sql.most_blended:
-        limit = f"{sql.most_blended:,} leaves for {sql.title}"
-        raise _refusal(f"a blend is limited to {limit}, and it has {len(ends):,}")
+class Blend:
+    """Expressions that hold for any row, blended or not."""
 
-    weights, odds = _free_name("weights", tree), _free_name("odds", tree)
-    names = {node: f"{weights}{node}" for node in ends}
-    sums = {}
-    for at, values in enumerate(tree.stats.value.T.tolist()):
-        terms = [f"{weights}.{names[n]} * {sql.double(values[n])}" for n in ends if values[n]]
-        sums[f"{odds}{at}"] = _sum(terms or [sql.double(0.0)])
-    choice = _choice(tree, [f"{odds}.{name} / {odds}.{odds}_all" for name in sums], sql)
-    sums[f"{odds}_all"] = _sum([f"{weights}.{name}" for name in names.values()])
-    body = sql.bind(sums, choice, odds)
-    return sql.bind({names[node]: weight for node, weight in ends.items()}, body, weights)
+    def __init__(self, tree: Tree, conditions: Conditions, sql: Dialect) -> None:
+        if not tree.classes:
+            raise _refusal("a blend of numbers would round differently")
+        if len(tree.classes) > MOST_CLASSES or tree.depth > DEEPEST:
+            raise _refusal(f"a blend is limited to {MOST_CLASSES} classes and a depth of {DEEPEST}")
+        ends = _end_weights(tree, conditions, sql)
+        if len(ends) > sql.most_blended:
+            limit = f"{sql.most_blended:,} leaves for {sql.title}"
+            raise _refusal(f"a blend is limited to {limit}, and it has {len(ends):,}")
+        self._tree, self._sql = tree, sql
+        self._alias = alias = _free_name("weights", tree)
+        self._definitions = {f"{alias}{node}": weight for node, weight in ends.items()}
+        self._weights = {node: f"{alias}.{alias}{node}" for node in sorted(ends)}
+
+    def prediction(self) -> str:
+        tree, sql, odds = self._tree, self._sql, _free_name("odds", self._tree)
+        sums = {f"{odds}{at}": self._mass(at) for at in range(len(tree.classes))}
+        choice = _choice(tree, [f"{odds}.{name} / {odds}.{odds}_all" for name in sums], sql)
+        sums[f"{odds}_all"] = _sum(list(self._weights.values()))
+        return self._given_weights(sql.bind(sums, choice, odds))
+
+    def probability(self) -> str:
+        """That of the event."""
+        assert self._tree.event is not None
+        total = _sum(list(self._weights.values()))
+        return self._given_weights(f"({self._mass(self._tree.event)}) / ({total})")
+
+    def leaf(self) -> str:
+        """The heaviest node that the row ends at, and the first on a tie."""
+        sql, top = self._sql, _free_name("heaviest", self._tree)
+        arms = (f"  WHEN {w} = {top}.{top} THEN {node}\n" for node, w in self._weights.items())
+        heaviest = {top: _greatest(list(self._weights.values()), sql)}
+        return self._given_weights(sql.bind(heaviest, f"CASE\n{''.join(arms)}END", top))
+
+    def _mass(self, level: int) -> str:
+        """The part of the row that is of one class."""
+        sql, values = self._sql, self._tree.stats.value[:, level].tolist()
+        terms = [f"{w} * {sql.double(values[n])}" for n, w in self._weights.items() if values[n]]
+        return _sum(terms or [sql.double(0.0)])
+
+    def _given_weights(self, body: str) -> str:
+        return self._sql.bind(self._definitions, body, self._alias)
 
 
 def _end_weights(tree: Tree, conditions: Conditions, sql: Dialect) -> dict[int, str]:
@@ -78,6 +102,14 @@ def _choice(tree: Tree, probabilities: list[str], sql: Dialect) -> str:
 def _sum(terms: list[str]) -> str:
     starts = range(0, len(terms), _TERMS_PER_SUM)
     return " + ".join(f"({' + '.join(terms[at : at + _TERMS_PER_SUM])})" for at in starts)
+
+
+def _greatest(terms: list[str], sql: Dialect) -> str:
+    """In groups, since SQLite limits a function's arguments."""
+    while len(terms) > 1:
+        groups = (terms[at : at + _TERMS_PER_SUM] for at in range(0, len(terms), _TERMS_PER_SUM))
+        terms = [f"{sql.greatest}({', '.join(g)})" if g[1:] else g[0] for g in groups]
+    return terms[0]
 
 
 def _free_name(name: str, tree: Tree) -> str:

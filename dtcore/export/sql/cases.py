@@ -6,7 +6,6 @@ grows with the logarithm of the number of leaves.
 """
 
 from dtcore.export.sql.conditions import Conditions
-from dtcore.export.sql.dialects import Dialect
 from dtcore.model.nodes import BLEND, ROOT, children, is_leaf, parents
 from dtcore.model.tree import Tree
 from dtcore.model.walk import STAY
@@ -15,9 +14,9 @@ _DEEPEST = 8
 """Below this nesting, arms repeat their conditions with AND. SQLite's parser holds 100 tokens."""
 
 
-def case_of(tree: Tree, conditions: Conditions, sql: Dialect) -> str:
-    """The prediction for a row that ends at one node, and NULL for a row that is blended."""
-    answers, leaves = _answers(tree, sql), is_leaf(tree.nodes)
+def case_of(tree: Tree, answers: list[str], conditions: Conditions) -> str:
+    """The answer of the one node that a row ends at, and NULL for a row that is blended."""
+    leaves = is_leaf(tree.nodes)
     if leaves[ROOT]:
         return answers[ROOT]
     sizes = [1] * tree.n_nodes
@@ -50,11 +49,3 @@ def case_of(tree: Tree, conditions: Conditions, sql: Dialect) -> str:
             pending.append((ends[largest], nesting, given))
             pending += [(ends[way], nesting, (*given, ways[way])) for way in reversed(ways)]
     return "\n".join(lines)
-
-
-def _answers(tree: Tree, sql: Dialect) -> list[str]:
-    """What each node predicts."""
-    if not tree.classes:
-        return [sql.double(value) for value in tree.stats.value[:, 0].tolist()]
-    labels = [sql.label(label) for label in tree.classes]
-    return [labels[chosen] for chosen in tree.choose_classes(tree.stats.value)]

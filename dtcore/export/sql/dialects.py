@@ -21,6 +21,7 @@ class Dialect(ABC):
     cannot_fold: str
     name_quote = '"'
     text_type = "TEXT"
+    greatest = "greatest"
     true, false = "TRUE", "FALSE"
     most_blended = 1500  # each leaf of a blend is a column, and PostgreSQL allows 1,664
 
@@ -100,6 +101,7 @@ class Sqlite(Dialect):
     )
     name_quote = "`"  # in double quotes, the name of an absent column would be read as text
     true, false = "1", "0"
+    greatest = "max"
 
     def character(self, code: int) -> str:
         return f"char({code})"

@@ -7,6 +7,7 @@ from functools import lru_cache
 import orjson
 
 from dtcore.decisions.lines import write_lines, write_terms
+from dtcore.model.row_ids import with_ids
 from dtserve.audit.files import LogFolder
 from dtserve.errors import ApiError, cut
 from dtserve.observers import Answered
@@ -54,8 +55,10 @@ def _chunks(request: Answered) -> Iterable[bytes]:
     )
     if query.features is None or served.blends:
         return _parts(request, terms)
-    row = 0, query.features, served.templates.outcome(request.alone_leaves[0])
-    return [write_lines(request.request_id, terms, [row])]
+    answer = served.templates.outcome(request.alone_leaves[0])
+    if (row_id := request.alone[0].row_id) is not None:
+        [answer] = with_ids([answer], [row_id])
+    return [write_lines(request.request_id, terms, [(0, query.features, answer)])]
 
 
 @lru_cache(maxsize=64)
@@ -78,6 +81,8 @@ def _answers(request: Answered, rows: list[int], leaves: list[int]) -> list[byte
     """Each row's answer without its path. Only a blended one is more than its leaf's."""
     served = request.served
     answers = list(map(served.templates.outcome, leaves))
+    if served.tree.row_id is not None:
+        answers = with_ids(answers, request.row_ids(rows))
     if served.blends:
         for place, index in enumerate(rows):
             if index in request.alone:

@@ -84,6 +84,11 @@ class Answer(Body):
     std = _sometimes(fields.Float, about="Regression: the spread of the target in the leaf.")
     samples = _always(fields.Integer, about="Training rows in the leaf.")
     leaf = _always(fields.Integer)
+    row_id = _raw(
+        required=False,
+        type=["string", "integer"],
+        description="The row's cell in the model's id column, if it sent one.",
+    )
     path = _sometimes(fields.List, fields.Nested(Step), about="Unless `explain` is false.")
     blend = _sometimes(fields.List, fields.Nested(Share), about="The heaviest paths of a blend.")
     omitted_weight = _sometimes(fields.Float, about="That of the paths which `blend` leaves out.")
@@ -108,6 +113,7 @@ class Reason(Body):
 class Counterfactual(Body):
     changes = _raw(type="object", additionalProperties={"type": _LABEL}, description="New values.")
     prediction = _raw(type=_LABEL)
+    probability = _sometimes(fields.Float, about="The event's, if `desired` is a range of it.")
     leaf = _always(fields.Integer)
 
 
@@ -116,6 +122,7 @@ class Explanation(Prediction):
     baseline = _always(fields.Float, about="With `contributions`, it sums to the answer.")
     contributions = _always(fields.Dict, fields.String, fields.Float, about="Shapley values.")
     counterfactuals = _always(fields.List, fields.Nested(Counterfactual), about="Nearest first.")
+    note = _sometimes(fields.String, about="Why no row at all could have a counterfactual.")
 
 
 class ExplanationRequest(QuerySchema):  # type: ignore[valid-type, misc]
@@ -126,7 +133,7 @@ class ExplanationRequest(QuerySchema):  # type: ignore[valid-type, misc]
     desired = _raw(
         required=False,
         type=[*_LABEL, "object", "null"],
-        description='A class, or a range such as {"min": 10, "max": 20}.',
+        description="A class, or `min` and `max` of the number or of the event's probability.",
     )
     fixed = _sometimes(fields.List, fields.String, null=True, about="Features that cannot change.")
 
@@ -194,6 +201,11 @@ class Model(Release):
     task = _raw(type="string", enum=list(Task))
     target = _always(fields.String)
     classes = _raw(type=["array", "null"], items={"type": _LABEL})
+    event = _raw(type=[*_LABEL, "null"], description="The class whose rate matters.")
+    exposure = _always(
+        fields.String, null=True, about="The column that predictions are per unit of."
+    )
+    row_id = _always(fields.String, null=True, about="The column that answers repeat as `row_id`.")
     algorithm = _always(fields.String)
     rows = _always(fields.Integer)
     leaves = _always(fields.Integer)
@@ -202,6 +214,17 @@ class Model(Release):
     importances = _always(fields.Dict, fields.String, fields.Float)
     features = _always(fields.List, fields.Nested(Feature))
     example = _raw(type="object", description="Valid `features`: medians and commonest categories.")
+
+
+class Verdict(Body):
+    answer = _always(fields.String)
+    evidence = _always(fields.List, fields.String)
+
+
+class Verdicts(Body):
+    by_rate = _always(fields.Boolean, about="The event's rate tells more than the class does.")
+    predicts_event = _always(fields.Boolean)
+    nodes = _always(fields.List, fields.Nested(Verdict), about="In the order of their ids.")
 
 
 class LeafShare(Body):

@@ -81,6 +81,7 @@ OPERATIONS: Mapping[str, Operation] = {
     "models.model": _of_a_version("A version's features, scores and example row", bodies.Model),
     "models.schema": _of_a_version("The JSON Schema of a request to a version", _OBJECT),
     "models.tree": _of_a_version("A version as a model file", component("ModelFile")),
+    "models.verdicts": _of_a_version("Each node's answer and evidence in words", bodies.Verdicts),
     "drift.report": Operation(
         "How far the live version's recent traffic has moved from its training data",
         bodies.Drift,

@@ -13,6 +13,7 @@ import orjson
 
 from dtcore.model.answers import Json
 from dtcore.model.features import Feature, Kind, Label, label_text
+from dtcore.model.row_ids import HIGHEST_ID, LONGEST_ID, LOWEST_ID
 from dtserve.served import Served
 from dtserve.settings import Settings
 
@@ -26,7 +27,7 @@ def payload_schema(served: Served, query: Json, settings: Settings) -> Json:
     rows = {
         name: {
             "type": "object",
-            "properties": {f.name: _cell(f, any_category) for f in features},
+            "properties": {f.name: _cell(f, any_category) for f in features} | _extras(served),
             "required": [f.name for f in features],
             "additionalProperties": not settings.strict,
         }
@@ -42,6 +43,20 @@ def payload_schema(served: Served, query: Json, settings: Settings) -> Json:
         "else": _rows_are("row"),
         "$defs": rows,
     }
+
+
+def _extras(served: Served) -> Json:
+    """The columns that a row may hold besides its features."""
+    extras: Json = {name: {"description": "Optional, and not read."} for name in served.extras}
+    if served.tree.row_id is not None:
+        extras[served.tree.row_id] = {
+            "description": "Optional. The answer repeats it as `row_id`.",
+            "type": ["string", "integer", "null"],
+            "maxLength": LONGEST_ID,
+            "minimum": LOWEST_ID,
+            "maximum": HIGHEST_ID,
+        }
+    return extras
 
 
 def _rows_are(name: str) -> Json:

@@ -2,7 +2,7 @@
 
 import { FALL, RISE, classColour } from "./colours.js";
 import { bar, byId, element, fill, items } from "./dom.js";
-import { counted, number, percent, requirement, shown } from "./words.js";
+import { number, percent, requirement, shown } from "./words.js";
 
 const MOST_BARS = 8;
 const WHY = {
@@ -13,13 +13,14 @@ const WHY = {
 };
 
 export function showAnswer(answer, model) {
-  const spread = "std" in answer ? `± ${number(answer.std)} · ` : "";
+  const unit = model.exposure === null ? "" : ` per unit of ${model.exposure}`;
+  const evidence = model.outcome(model.nodes[answer.leaf]).evidence.join(", ");
   byId("verdict").className = "";
   fill(
     "verdict",
-    element("span", { class: "aside" }, model.target),
+    element("span", { class: "aside" }, model.target + unit),
     element("strong", {}, model.say(answer.prediction)),
-    element("span", { class: "aside" }, spread + counted(answer.samples, "training row")),
+    element("span", { class: "aside" }, answer.blend ? `heaviest leaf: ${evidence}` : evidence),
   );
   fill("probabilities", ...probabilities(answer.probabilities ?? {}, model.classes));
   fill("warnings", ...items(answer.warnings ?? []));

@@ -18,15 +18,15 @@ export class Bench {
   #closed = false;
   #edited = false;
 
-  /** `about` is the answer of GET /models/{name}, and `file` that of its /tree. Ends `previous`. */
-  constructor({ name, version, example }, file, previous) {
+  /** Takes the answers of GET /models/{name} and of its /tree and /verdicts. Ends `previous`. */
+  constructor({ name, version, example, event, exposure }, file, verdicts, previous) {
     Object.assign(this, { name, version });
     const edit = (values = {}) => {
       this.#edited = true;
       this.#form.apply(values);
       this.#ask();
     };
-    this.#model = new Model(file);
+    this.#model = new Model({ ...file, event, exposure }, verdicts);
     this.#form = new Form(file.features, () => edit());
     this.#drawing = new Drawing(this.#model);
     this.#counterfactuals = new Counterfactuals(this.#model, () => this.#ask(), edit);
@@ -65,7 +65,7 @@ export class Bench {
       showNoAnswer(answer.message);
     } else {
       this.#form.complain([]);
-      this.#counterfactuals.show(answer.counterfactuals, features);
+      this.#counterfactuals.show(answer, features);
       showAnswer(answer, this.#model);
       this.#drawing.light(answer);
     }

@@ -18,4 +18,8 @@ export function stripes(shares) {
 }
 
 /** A CSS background that is filled up to `share`. */
-export const gauge = (share) => `linear-gradient(to right, ${RISE} ${100 * share}%, var(--line) 0)`;
+export const gauge = (share, colour = RISE) =>
+  `linear-gradient(to right, ${colour} ${100 * share}%, var(--line) 0)`;
+
+/** From pale for the safest node, at 0, to vermilion for the riskiest, at 1. */
+export const riskColour = (part) => `color-mix(in srgb, ${FALL} ${100 * part}%, #fff7d1)`;

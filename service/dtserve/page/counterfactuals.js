@@ -2,16 +2,19 @@
 
 import { aside, byId, element, options } from "./dom.js";
 import { typed } from "./form.js";
-import { shown } from "./words.js";
+import { percent, shown } from "./words.js";
 
 export class Counterfactuals {
   #model;
   #onPick;
   #read;
+  #byClass;
 
   /** `onPick` gets the changes of the one that is clicked. */
   constructor(model, onChange, onPick) {
-    const { controls, read } = model.classes ? wantedClass(model.classes) : wantedRange();
+    const subject = model.onlyRanks ? `Probability of ${shown(model.event)}: at` : "At";
+    this.#byClass = model.classes && !model.onlyRanks;
+    const { controls, read } = this.#byClass ? wantedClass(model.classes) : wantedRange(subject);
     this.#model = model;
     this.#onPick = onPick;
     this.#read = read;
@@ -24,21 +27,27 @@ export class Counterfactuals {
     return this.#read();
   }
 
-  show(counterfactuals, values) {
+  show({ counterfactuals, note }, values) {
     const list = byId("counterfactuals");
     const hadFocus = list.contains(document.activeElement);
-    const asked = this.#model.classes || this.desired;
-    const none = aside(asked ? "No change is found." : "Give a bound to see what reaches it.");
+    const asked = this.#byClass || this.desired;
+    const none = aside(
+      asked ? (note ?? "No change is found.") : "Give a bound to see what reaches it.",
+    );
     const buttons = counterfactuals.map((found) => this.#button(found, values));
     list.replaceChildren(...(buttons.length ? buttons : [none]));
     if (hadFocus) (buttons[0] ?? byId("desired").querySelector("input, select")).focus();
   }
 
-  #button({ changes, prediction }, values) {
+  #button({ changes, prediction, probability }, values) {
     const lines = Object.entries(changes).map(([name, value]) =>
       element("span", {}, `${name}: ${shown(values[name])} → `, element("b", {}, shown(value))),
     );
-    const outcome = element("span", { class: "aside" }, `gives ${this.#model.say(prediction)}`);
+    const gives =
+      probability === undefined
+        ? this.#model.say(prediction)
+        : `${shown(this.#model.event)} ${percent(probability)}`;
+    const outcome = element("span", { class: "aside" }, `gives ${gives}`);
     return element("button", { click: () => this.#onPick(changes) }, ...lines, outcome);
   }
 }
@@ -51,10 +60,13 @@ function wantedClass(classes) {
   };
 }
 
-function wantedRange() {
+function wantedRange(subject) {
   const [min, max] = [element("input"), element("input")];
   return {
-    controls: [element("label", {}, "At least", min), element("label", {}, "At most", max)],
+    controls: [
+      element("label", {}, `${subject} least`, min),
+      element("label", {}, `${subject} most`, max),
+    ],
     read() {
       const bounds = Object.entries({ min: typed(min.value), max: typed(max.value) });
       const given = bounds.filter(([, bound]) => bound !== null);

@@ -8,7 +8,7 @@ import { clearOutcome, showRelease } from "./release.js";
 import { counted, number } from "./words.js";
 
 const REFRESH_MS = 5000;
-const HEADLINE_SCORES = { accuracy: "accuracy", r2: "R²" };
+const HEADLINE_SCORES = { auc: "AUC", d2: "D²", accuracy: "accuracy", r2: "R²" };
 
 const linked = () => new URLSearchParams(location.hash.slice(1)).get("model");
 
@@ -54,12 +54,14 @@ async function update(current) {
   offer("model", models.map(({ name }) => [name, name]), name);
   offer("version", versions.map((v) => [v === live ? `${v} (live)` : v, v]).reverse(), version);
 
-  const [about, file] = await Promise.all([
+  const isLoaded = bench && isWanted(bench);
+  const [about, file, verdicts] = await Promise.all([
     call("GET", modelPath(name, `?version=${version}`)),
-    bench && isWanted(bench) ? null : call("GET", modelPath(name, `/tree?version=${version}`)),
+    isLoaded ? null : call("GET", modelPath(name, `/tree?version=${version}`)),
+    isLoaded ? null : call("GET", modelPath(name, `/verdicts?version=${version}`)),
   ]);
   if (!current()) return;
-  if (file) bench = new Bench(about, file, bench);
+  if (file) bench = new Bench(about, file, verdicts, bench);
   document.querySelector("main").hidden = false;
   fill("about", summary(about));
   showRelease(about, version, (live) => choose(name, live));

@@ -1,28 +1,36 @@
 // A model file, read for what the page says about its nodes.
 
-import { classColour, gauge, stripes } from "./colours.js";
-import { counted, number, percent, requirement, shown } from "./words.js";
+import { classColour, gauge, riskColour, stripes } from "./colours.js";
+import { number, requirement, shown } from "./words.js";
 
 const TIE = 1e-10; // shares this close are equal, as in dtcore.model.nodes
 
 export class Model {
   #cutoff;
   #dates;
+  #verdicts;
+  #event;
   #low = Infinity;
   #high = -Infinity;
 
-  constructor({ task, target, features, cutoff, nodes }) {
+  constructor({ task, target, features, cutoff, nodes, event, exposure }, verdicts) {
     const labels = target.kind === "boolean" ? [false, true] : target.categories;
     this.classes = task === "classification" ? labels : null;
     this.target = target.name;
     this.nodes = nodes;
+    this.event = event;
+    this.exposure = exposure;
+    this.byRate = verdicts.by_rate;
+    this.onlyRanks = verdicts.by_rate && !verdicts.predicts_event;
+    this.#verdicts = verdicts.nodes;
+    this.#event = this.classes?.indexOf(event);
     this.#cutoff = cutoff;
     this.#dates = new Set(features.filter(({ kind }) => kind === "date").map(({ name }) => name));
     for (const node of nodes) {
       node.children ??= [];
       for (const child of node.children) nodes[child].parent = node;
-      this.#low = Math.min(this.#low, node.value);
-      this.#high = Math.max(this.#high, node.value);
+      this.#low = Math.min(this.#low, this.#level(node));
+      this.#high = Math.max(this.#high, this.#level(node));
     }
   }
 
@@ -47,19 +55,20 @@ export class Model {
 
   /** What `node` would answer: a `verdict`, its `evidence`, a `colour` and the paint of a `bar`. */
   outcome(node) {
-    const rows = counted(node.samples, "row");
-    if (!this.classes) {
-      const bar = gauge((node.value - this.#low) / (this.#high - this.#low || 1));
-      return { verdict: number(node.value), evidence: rows, colour: classColour(0), bar };
+    const { answer: verdict, evidence } = this.#verdicts[node.id];
+    const part = (this.#level(node) - this.#low) / (this.#high - this.#low || 1);
+    if (!this.classes) return { verdict, evidence, colour: classColour(0), bar: gauge(part) };
+    if (this.byRate) {
+      const colour = riskColour(part);
+      return { verdict, evidence, colour, bar: gauge(part, colour) };
     }
-    const shares = node.probabilities ?? node.counts.map((count) => count / node.weight);
-    const chosen = this.#choose(shares);
-    return {
-      verdict: shown(this.classes[chosen]),
-      evidence: `${percent(shares[chosen])} · ${rows}`,
-      colour: classColour(chosen),
-      bar: stripes(shares),
-    };
+    const shares = sharesOf(node);
+    return { verdict, evidence, colour: classColour(this.#choose(shares)), bar: stripes(shares) };
+  }
+
+  /** What a scale of colours goes by. Without the root, one risky leaf would flatten the rest. */
+  #level(node) {
+    return this.byRate ? Math.sqrt(sharesOf(node)[this.#event]) : node.value;
   }
 
   /** The cutoff's class is predicted from its probability up, and never below it. */
@@ -73,6 +82,8 @@ export class Model {
     return ranks.findIndex((rank) => rank >= best - TIE);
   }
 }
+
+const sharesOf = (node) => node.probabilities ?? node.counts.map((count) => count / node.weight);
 
 /** A threshold that fits a card, marked if it was rounded. A date may be in UTC seconds. */
 function brief(threshold, isDate) {

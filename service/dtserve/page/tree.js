@@ -6,8 +6,9 @@ import { layOut } from "./layout.js";
 import { counted } from "./words.js";
 
 // In pixels: a card, and the cell of the grid that it sits in.
-const [WIDTH, HEIGHT] = [124, 74];
-const [COLUMN, ROW] = [132, 104];
+const [WIDTH, HEIGHT] = [136, 84];
+const [COLUMN, ROW] = [144, 114];
+const MOST_LINES = 4; // on a card; its tooltip has all
 const STEM = 19; // long enough that edges pass below a leaf's number
 
 const px = (lengths) => Object.fromEntries(Object.entries(lengths).map(([k, v]) => [k, `${v}px`]));
@@ -97,15 +98,18 @@ export class Drawing {
       return card;
     }
     const { verdict, evidence, colour, bar } = this.#model.outcome(node);
+    const rate = this.#model.event === null ? null : evidence[0];
     const lines = [
       this.#model.branch(node),
       node.split?.feature ?? verdict,
-      node.split ? counted(node.samples, "row") : evidence,
+      ...(node.split ? [rate ?? counted(node.samples, "row")] : evidence),
     ];
     card.title = [`Node ${key}`, ...lines].join("\n");
     card.style.setProperty("--colour", colour);
     card.style.setProperty("--bar", bar);
-    card.append(...lines.map((line) => element("span", {}, ...breakable(line))));
+    card.classList.toggle("rated", this.#model.byRate);
+    const fitting = lines.slice(0, MOST_LINES);
+    card.append(...fitting.map((line) => element("span", {}, ...breakable(line))));
     return card;
   }
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from dtcore.errors import quote, suggest
 from dtcore.model.answers import Json
 from dtcore.model.block_walk import Ends
+from dtcore.model.row_ids import RowId
 from dtserve.errors import ApiError
 from dtserve.observers import Answered
-from dtserve.prediction import Part, check_answer_size, predict
+from dtserve.prediction import Columns, Part, check_answer_size, predict
 from dtserve.served import Served
 from dtserve.v2.inputs import datatype
 
@@ -27,6 +28,7 @@ def describe_outputs(served: Served) -> dict[str, Json]:
         (*spread, "FP64"),
         ("leaf", [-1], "INT64"),
         ("path", [-1], "BYTES"),
+        *([] if tree.row_id is None else [("row_id", [-1], "BYTES")]),
     ]
     return {name: {"name": name, "datatype": kind, "shape": shape} for name, shape, kind in outputs}
 
@@ -43,7 +45,31 @@ def choose_outputs(served: Served, requested: list[str]) -> dict[str, Json]:
 
 
 def infer(request: Answered, outputs: dict[str, Json], limit: int) -> list[Json]:
-    """Answer the rows, and write each output's flat `data` part by part."""
+    """Answer the rows. Ids that were sent come back last, unless they were asked for elsewhere."""
+    sent = request.sent
+    has_ids = isinstance(sent, Columns) and sent.ids is not None
+    if "row_id" in outputs and not has_ids:
+        column = quote(request.served.tree.row_id)
+        raise ApiError("invalid_request", f"The output 'row_id' needs the input {column}.")
+    found = _answers(request, {k: v for k, v in outputs.items() if k != "row_id"}, limit)
+    if has_ids:
+        place = list(outputs).index("row_id") if "row_id" in outputs else len(found)
+        found.insert(place, _row_ids(request.row_ids(range(len(sent)))))
+    return found
+
+
+def _row_ids(ids: list[RowId]) -> Json:
+    """A tensor has one datatype, so the ids are numbers only if all of them are."""
+    output = {"name": "row_id", "shape": [len(ids)]}
+    numbers = [each for each in ids if type(each) is int]
+    if len(numbers) == len(ids) > 0 and max(numbers) < 2**63:
+        return output | {"datatype": "INT64", "data": ids}
+    texts = ["" if each is None else str(each) for each in ids]
+    return output | {"datatype": "BYTES", **_AS_TEXT, "data": texts}
+
+
+def _answers(request: Answered, outputs: dict[str, Json], limit: int) -> list[Json]:
+    """Write each output's flat `data` part by part."""
     written = {name: BytesIO() for name in outputs}
     for part in predict(request):
         for name, data in written.items():

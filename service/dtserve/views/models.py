@@ -6,6 +6,7 @@ from flask import Blueprint, Response, request
 
 from dtcore.errors import quote
 from dtcore.explain.example import example
+from dtcore.export.verdicts import Verdicts, predicts_event, roles
 from dtcore.model import format
 from dtcore.model.answers import Json
 from dtcore.model.tree import Tree
@@ -55,6 +56,11 @@ def blueprint(registry: Registry, shadows: Shadows, settings: Settings) -> Bluep
         leave_loop()
         return JsonResponse(format.dumps(registry.find(name, _version_asked_for()).tree))
 
+    @routes.get("/models/<name>/verdicts")
+    def verdicts(name: str) -> Response:
+        leave_loop()
+        return JsonResponse(_verdicts(registry.find(name, _version_asked_for()).tree))
+
     return routes
 
 
@@ -82,11 +88,20 @@ def _candidate(trial: Trial | None, agreement: Json | None = None) -> Json | Non
     return about | {"agreement": agreement}
 
 
+def _verdicts(tree: Tree) -> Json:
+    words = Verdicts(tree)
+    nodes = [
+        {"answer": words.answer(n), "evidence": words.evidence(n)} for n in range(tree.n_nodes)
+    ]
+    return {"by_rate": words.by_rate, "predicts_event": predicts_event(tree), "nodes": nodes}
+
+
 def _about(tree: Tree) -> Json:
     return {
         "task": tree.task,
         "target": tree.target.name,
         "classes": tree.classes or None,
+        **roles(tree),
         "algorithm": tree.provenance.algorithm,
         "rows": tree.provenance.rows,
         "leaves": tree.n_leaves,

@@ -22,6 +22,10 @@ class Engine:
         self.dialect, self.connection = dialect, connection
 
     def run(self, expression, table):
+        return [answer for [answer] in self.select(f"{expression} AS answer", ["answer"], table)]
+
+    def select(self, listing, wanted, table):
+        """The `wanted` columns of a list of named ones."""
         types = ["BIGINT", *(kind for kind, _ in table.values())]
         names = ['"' + name.replace('"', '""') + '"' for name in ["row id", *table]]
         execute = self.connection.execute
@@ -38,21 +42,21 @@ class Engine:
         else:
             marks = ", ".join(["?" if self.dialect == "sqlite" else "%s"] * len(names))
             self.connection.cursor().executemany(f"INSERT INTO t VALUES ({marks})", rows)
-        return [
-            row[0] for row in execute(f'SELECT {expression} FROM t ORDER BY "row id"').fetchall()
-        ]
+        found = execute(f'SELECT {listing} FROM t ORDER BY "row id"')
+        assert [column[0] for column in found.description] == wanted
+        return found.fetchall()
 
 
 class SparkEngine(Engine):
-    def run(self, expression, table):
+    def select(self, listing, wanted, table):
         own = {"DOUBLE PRECISION": "DOUBLE", "TEXT": "STRING", "TIMESTAMP": "TIMESTAMP_NTZ"}
         own["TIMESTAMPTZ"] = "TIMESTAMP"
         types = ["BIGINT", *(own.get(kind, kind) for kind, _ in table.values())]
         schema = ", ".join(f"c{at} {kind}" for at, kind in enumerate(types))
         frame = self.connection.createDataFrame(numbered(table), schema)
         frame.toDF("row id", *table).createOrReplaceTempView("t")
-        found = self.connection.sql(f"SELECT `row id`, {expression} AS answer FROM t").collect()
-        return [answer for _, answer in sorted(found)]
+        found = self.connection.sql(f"SELECT `row id`, {listing} FROM t").collect()
+        return [[row[name] for name in wanted] for row in sorted(found)]
 
 
 def numbered(table):

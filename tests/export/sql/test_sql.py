@@ -244,3 +244,48 @@ def test_what_cannot_be_exact_is_refused_with_the_way_out():
     ]:
         with pytest.raises(OptionError, match=way_out):
             as_sql(tree, dialect)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("style", ["cart", "auto", "c45"])
+def test_selected_columns_are_those_of_the_walk(engine, style, seed):
+    tree = replace(trees.random_tree(seed, style=style, task="classification"), event=1)
+    assert_selection_as_walk(engine, tree, trees.random_values(tree, 150, seed))
+
+
+def test_the_heaviest_of_many_equal_leaves_is_the_first(engine):
+    towns = categorical("town", *(f"t{n:03}" for n in range(161)))
+    leaves = [leaf(n % 3, 4 - n % 3 + (n in (90, 130))) for n in range(161)]
+    root = split("town", [[town] for town in towns.categories], *leaves, fallback=BLEND)
+    tree = build(root, [towns], categorical("y", "a", "b"), event=1)
+    if engine.dialect != "spark":  # which takes fewer leaves
+        assert_selection_as_walk(engine, tree, np.array([[np.nan, 7.0]]))
+
+
+def assert_selection_as_walk(engine, tree, values):
+    model, rows = dtcore.Model(tree), trees.as_rows(tree, values)
+    table = {f.name: [row[f.name] for row in rows] for f in tree.features}
+    if "opened" in table:
+        table["opened"] = [day and date.fromisoformat(day) for day in table["opened"]]
+    listing = model.export("sql", dialect=engine.dialect, select="leaf, probability,prediction")
+    found = engine.select(listing, ["leaf", "probability", "prediction"], typed(table))
+    for (node, probability, prediction), row in zip(found, rows, strict=True):
+        walked = model.decide(row)
+        assert (node, prediction) == (walked["leaf"], walked["prediction"])
+        assert probability == pytest.approx([*walked["probabilities"].values()][1], abs=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("tree", "select", "reason"),
+    [
+        (trees.loans(), "action", "no policy"),
+        (trees.loans(), ["probability"], "--event"),
+        (trees.marked(1), "probability", "regression"),
+        (trees.loans(), "leaf,predicton", "Did you mean 'prediction'"),
+        (trees.loans(), "leaf,leaf", "twice"),
+        (trees.loans(), [], "one or more"),
+    ],
+)
+def test_a_column_that_the_model_lacks_is_refused(tree, select, reason):
+    with pytest.raises(OptionError, match=reason):
+        dtcore.Model(tree).export("sql", select=select)

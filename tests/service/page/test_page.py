@@ -217,3 +217,14 @@ def test_only_the_pages_own_files_are_served(client):
     assert "default-src 'none'" in client.get("/").headers["Content-Security-Policy"]
     for path in ("/page/..", "/page/app.py", "/page/..%2Fapp.py"):
         assert client.get(path).status_code == 404
+
+
+def test_a_rare_event_is_shown_by_its_rate(page, visit):
+    visit("rare", trees.rare_event())
+    expect(page.locator("#verdict")).to_contain_text("bad 3.1% (12 of 387)")
+    expect(page.locator("#node-4")).to_contain_text("bad 20.0% (10 of 50)estimate 18.0%")
+    fill = "cards => cards.map(card => getComputedStyle(card).backgroundColor)"
+    assert len(set(page.locator(".node.leaf").evaluate_all(fill))) == 3
+    field(page, "Probability of bad: at most").fill("0.01")
+    page.locator("#counterfactuals button", has_text="gives bad 0.2%").click()
+    expect_answer(page, "good", [0, 1])
