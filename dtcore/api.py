@@ -16,10 +16,11 @@ from dtcore.files import replacing
 from dtcore.model import answers, format
 from dtcore.model.features import Feature, Kind, Label
 from dtcore.model.nodes import Floats
-from dtcore.model.tree import Tree
+from dtcore.model.tree import Tree, with_nulls
 from dtcore.options import Options
 from dtcore.store.store import HasTree
 from dtcore.table import Rows, read_rows, read_training
+from dtcore.table.opening import open_named
 
 if TYPE_CHECKING:
     from dtcore.bulk.surprises import Surprises
@@ -32,12 +33,15 @@ def train(data: Any, target: str, **options: Any) -> "Model":
     Args:
         data: A path, a pandas or Polars frame, or a dict of columns.
         target: The column to predict.
-        options: The flags of `dtcore train`, with underscores. Scoring needs `folds`.
+        options: The flags of `dtcore train`, with underscores. Scoring needs `folds`, `test`
+            or `time`.
     """
     from dtcore.training import fit
 
     checked = Options.of(options)
-    return Model(fit(read_training(data, target, checked), checked))
+    table = read_training(data, target, checked)
+    notes = list(table.notes)
+    return Model(fit(table, checked, notes.append), notes)
 
 
 def load(path: str | PathLike[str]) -> "Model":
@@ -51,12 +55,16 @@ class Model:
     Its methods take `data` as `train` does and read the columns by name; a 2-D array is read in
     the order of `features`. A category that training never saw goes the way of a missing value.
     That gives a `DataWarning`, as do numbers that mostly lie outside their range in training.
+
+    Attributes:
+        notes: What `train` decided about the table, such as the rows that it left out.
     """
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, notes: Sequence[str] = ()) -> None:
         if not isinstance(tree, Tree):
             raise OptionError(f"{quote(tree)} is no tree. Use dtcore.train or dtcore.load.")
         self.tree = tree
+        self.notes = list(notes)
 
     def predict(self, data: Any) -> NDArray[Any]:
         """The class or the number for each row."""
@@ -80,9 +88,10 @@ class Model:
         from dtcore.bulk.answering import Run
 
         weight = Options.of({"weight": weight}).weight
-        rows = read_rows(data, evaluation.columns_to_read(self.tree, weight))
+        sources = open_named(data, evaluation.array_columns(self.tree, weight), Options())
+        batches = (evaluation.read_batch(self.tree, weight, source) for source in sources)
         run = Run(self.tree, unseen)
-        report = evaluation.evaluate(run, [rows], weight)
+        report = evaluation.evaluate(run, batches, weight)
         _warn(run.surprises.sentences(rejected=run.rejects))
         return report
 
@@ -174,9 +183,9 @@ class Model:
         return dict(self.tree.importances)
 
     @property
-    def scores(self) -> dict[str, float]:
-        """The scores from training; empty unless they were asked for."""
-        return dict(self.tree.provenance.scores)
+    def scores(self) -> dict[str, float | None]:
+        """The scores from training, if they were asked for. One that is not defined is None."""
+        return with_nulls(self.tree.provenance.scores)
 
     @property
     def pruning_path(self) -> list[dict[str, float]]:

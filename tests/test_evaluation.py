@@ -88,3 +88,44 @@ def test_rows_without_any_target_are_refused():
         dtcore.Model(loans()).evaluate(ROWS | {"default": [None] * 5})
     with pytest.raises(dtcore.DataError, match="'default'"):
         dtcore.Model(loans()).evaluate({name: ROWS[name] for name in list(ROWS)[:3]})
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "options"), [(2, {}), (2, {"class_weight": "balanced"}), (4, {"event": 2})]
+)
+def test_the_events_scores_are_scikit_learns_and_scipys(n_classes, options):
+    train, rows = table(0, n_classes), table(1, n_classes)
+    model = dtcore.train(train, "y", algorithm="cart", min_samples_leaf=60, weight="w", **options)
+    shares = model.predict_proba(rows)
+    is_event, score = rows["y"] == model.event, shares[:, model.event]
+    ks = stats.ks_2samp(score[is_event], score[~is_event]).statistic
+    assert model.evaluate(rows)["ks"] == pytest.approx(ks)
+
+    report, weighed = model.evaluate(rows, weight="w"), {"sample_weight": rows["w"]}
+    auc = metrics.roc_auc_score(is_event, score, **weighed)
+    false, true, _ = metrics.roc_curve(is_event, score, **weighed)
+    expected = [auc, 2 * auc - 1, abs(true - false).max()]
+    assert [report["auc"], report["gini"], report["ks"]] == pytest.approx(expected)
+    prior = np.tile(np.bincount(train["y"], train["w"]) / train["w"].sum(), (400, 1))
+    floored = shares.clip(min=1e-6)
+    ours, null = (
+        metrics.log_loss(rows["y"], each / each.sum(1, keepdims=True), **weighed)
+        for each in (floored, prior)
+    )
+    assert report["d2"] == pytest.approx(1 - ours / null, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "event"),
+    [
+        ("abb", {}, "a"),
+        ("abb", {"class_weight": "a=9"}, "a"),
+        ("abb", {"weight": "w"}, "b"),
+        ("abb", {"event": "B"}, "b"),
+        ("ab", {}, "b"),
+        ("abc", {}, None),
+    ],
+)
+def test_the_event_is_the_rarer_of_two_classes_unless_named(y, options, event):
+    data = {"w": [5, 1, 1][: len(y)], "y": list(y)}
+    assert dtcore.train(data, "y", algorithm="cart", **options).event == event

@@ -49,7 +49,10 @@ def compare(before: str, after: str, data: str, store: str, as_json: bool, **giv
         report[key] = {"model": model.name, "version": model.version} | report[key]
         note_surprises(side.run, f"{title}: ")
         if report[key]["scores"] is None:
-            note(f"{title}: no scores, as no row has its target {quote(model.tree.target.name)}.")
+            needs = f"target {quote(model.tree.target.name)}"
+            if model.tree.exposure is not None:
+                needs += f" and exposure {quote(model.tree.exposure)}"
+            note(f"{title}: no scores, as no row has its {needs}.")
     if as_json:
         say_json(report)
     else:

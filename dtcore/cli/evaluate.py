@@ -12,7 +12,7 @@ from dtcore.export.wording import number
 from dtcore.model.features import label_text
 from dtcore.store import Store, resolve
 
-SCORES = ("accuracy", "log_loss", "brier", "auc", "r2", "rmse", "mae")
+SCORES = ("auc", "gini", "ks", "d2", "accuracy", "log_loss", "brier", "r2", "rmse", "mae")
 _CLASS_SCORES = ("precision", "recall", "f1", "auc")
 _WIDEST_CONFUSION = 30
 
@@ -37,15 +37,20 @@ def evaluate(
 
     from dtcore import evaluation
     from dtcore.bulk.answering import Run
-    from dtcore.table import read_batches
+    from dtcore.table.batches import read_parts
+    from dtcore.table.weights import ZeroExposure
 
     run = Run(found.tree, unseen)
-    batches = read_batches(data, evaluation.columns_to_read(found.tree, weight), options, note)
-    report = evaluation.evaluate(run, (batch.rows for batch in batches), weight)
+    batches = read_parts(
+        data, lambda _, source: evaluation.read_batch(found.tree, weight, source), options, note
+    )
+    report = evaluation.evaluate(run, batches, weight)
 
     note_surprises(run)
     if n_rows := report["rows_without_target"]:
         note(f"Left out {counted(n_rows, 'row')} without a target.")
+    if n_rows := report.get("zero_exposure_rows"):
+        note(*ZeroExposure(n_rows, report["zero_exposure_nonzero_targets"]).notes())
     if unknown := report.get("unknown_classes"):
         note(
             f"Counted as wrong: {counted(sum(unknown.values()), 'row')} of a class that the "
@@ -69,7 +74,12 @@ def _scores(report: dict[str, Any]) -> str:
         if name in report
         for b in [report.get(f"baseline_{name}")]
     ]
-    return f"Scores on {counted(report['rows'], 'row')}:\n{aligned(lines, '  ')}"
+    about = counted(report["rows"], "row")
+    if report.get("event") is not None:
+        about += f", for the event {quote(report['event'])}"
+    if "exposure" in report:
+        about += f", per unit of {quote(report['exposure'])}"
+    return f"Scores on {about}:\n{aligned(lines, '  ')}"
 
 
 def _per_class(report: dict[str, Any]) -> str:

@@ -1,7 +1,6 @@
 """What changes when one tree takes another's place.
 
 changes  the rows whose answer differs, grouped by their rules; needs neither Numba nor Polars
-scores   one tree's scores, in memory that does not grow with the rows
 tables   a file through both trees
 """
 

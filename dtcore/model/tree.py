@@ -1,5 +1,7 @@
 """A trained tree with everything needed to answer and to audit."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,7 +11,7 @@ from numpy.typing import NDArray
 
 from dtcore.model.features import Feature, Label, Task
 from dtcore.model.loss import Loss
-from dtcore.model.nodes import TIE, Floats, Nodes, Stats, is_leaf, layers, parents
+from dtcore.model.nodes import ROOT, TIE, Floats, Nodes, Stats, is_leaf, layers, parents
 
 
 @dataclass(frozen=True)
@@ -20,11 +22,14 @@ class Provenance:
         options: The training options that differ from their defaults.
         method: What the procedure chose for itself, such as `alpha`.
         ignored: `{name, reason}` for each column that was left out.
-        scores: Metrics by name, such as `accuracy`; empty if the tree was not scored.
-        scoring: How they were measured: `{"method": "cross-validation", "folds", "rows"}` or
-            `{"method": "test", "rows"}`.
+        scores: Metrics by name, such as `accuracy`, and NaN if undefined; empty if not scored.
+        scoring: How they were measured: `{"method": "cross-validation", "folds", "rows"}`, with
+            `group` and `groups` if rows were grouped; `{"method": "time", "time", "from", "rows"}`;
+            or `{"method": "test", "rows"}`.
         pruning_path: `{alpha, leaves, risk}`, with `error` and `se` if cross-validated, for the
             prunings that the tree was chosen from.
+        baseline: The best answer that reads no feature: the class shares before any class
+            weights, or the target's mean or quantile. Empty if it was not recorded.
     """
 
     algorithm: str
@@ -38,6 +43,7 @@ class Provenance:
     scores: dict[str, float] = field(default_factory=dict)
     scoring: dict[str, Any] = field(default_factory=dict)
     pruning_path: list[dict[str, float]] = field(default_factory=list)
+    baseline: list[float] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +75,17 @@ class Tree:
         """What a regression tree minimises."""
         options = self.provenance.options
         return Loss.named(self.provenance.criterion, options.get("power"), options.get("quantile"))
+
+    @property
+    def baseline(self) -> list[float]:
+        """What D² is measured against. If it is not recorded, the root shows it, or it is NaN."""
+        if self.provenance.baseline:
+            return self.provenance.baseline
+        if not self.classes:
+            return [float(self.stats.value[ROOT, 0])]
+        if "class_weight" in self.provenance.options or not self.stats.weight[ROOT]:
+            return [math.nan] * len(self.classes)
+        return list(self.stats.counts[ROOT] / self.stats.weight[ROOT])
 
     @property
     def task(self) -> Task:
@@ -117,6 +134,11 @@ class Tree:
             probabilities = probabilities.copy()
             probabilities[:, chosen] = np.where(probabilities[:, chosen] >= least - TIE, 2, -1)
         return likeliest(probabilities)
+
+
+def with_nulls(scores: Mapping[str, float]) -> dict[str, Any]:
+    """Scores as callers get them, with None for each that is not defined."""
+    return {name: score if math.isfinite(score) else None for name, score in scores.items()}
 
 
 def rarer(weights: Floats) -> int | None:

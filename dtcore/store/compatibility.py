@@ -7,6 +7,8 @@ from dtcore.model.features import Feature, Kind, Label, fold
 from dtcore.model.tree import Tree
 
 _MOST_LISTED = 5
+_CENTRES = {"mean", "median"}
+"""Either is the typical value, so a change between them stops no promotion."""
 
 
 def differences(old: Tree, new: Tree) -> list[str]:
@@ -48,6 +50,14 @@ def cautions(old: Tree, new: Tree) -> list[str]:
             "The class weights differ, which shifts every probability. Callers who hold one "
             "against a threshold must choose that again."
         )
+    if old.event is not None and old.classes == new.classes and old.event != new.event:
+        event = "none" if new.event is None else quote(new.classes[new.event])
+        found.append(
+            f"The event changes from {quote(old.classes[old.event])} to {event}, and with it the "
+            "rates and scores that are reported."
+        )
+    if old.task == new.task and {_statistic(old), _statistic(new)} == _CENTRES:
+        found.append(_statistic_change(old, new))
     return found
 
 
@@ -64,10 +74,36 @@ def _answer_changes(old: Tree, new: Tree) -> Iterator[str]:
     if new.task != old.task:
         yield f"The task changes from {old.task} to {new.task}."
         return
+    if _folded(old.exposure) != _folded(new.exposure):
+        yield f"The prediction changes from {_unit(old)} to {_unit(new)}."
+    if _statistic(old) != _statistic(new) and {_statistic(old), _statistic(new)} != _CENTRES:
+        yield _statistic_change(old, new)
+    if old.row_id is not None and _folded(old.row_id) != _folded(new.row_id):
+        yield f"Answers no longer carry {quote(old.row_id)} as their row_id."
     if lost := _only_in(old.classes, new.classes):
         yield f"The classes lose {lost}."
     if gained := _only_in(new.classes, old.classes):
         yield f"The classes gain {gained}."
+
+
+def _folded(name: str | None) -> str | None:
+    return None if name is None else fold(name)
+
+
+def _unit(tree: Tree) -> str:
+    if tree.exposure is None:
+        return "a number for the whole row"
+    return f"a rate per unit of the exposure {quote(tree.exposure)}"
+
+
+def _statistic(tree: Tree) -> str:
+    """What a regression tree's answer estimates."""
+    quantile = tree.loss.quantile
+    return "mean" if quantile is None else "median" if quantile == 0.5 else f"{quantile} quantile"
+
+
+def _statistic_change(old: Tree, new: Tree) -> str:
+    return f"The prediction changes from the {_statistic(old)} to the {_statistic(new)}."
 
 
 def _feature_changes(old: Feature, new: Feature) -> Iterator[str]:

@@ -2,9 +2,11 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from dtcore.errors import DataError
 from dtcore.options import Options
@@ -31,6 +33,13 @@ def open_parts(data: Any, options: Options) -> Iterator[Source]:
 
     with open_file(Path(data), options) as file:
         yield from (source for _, source in file.stream(options.date_format))
+
+
+def open_named(data: Any, names: Sequence[str], options: Options) -> Iterable[Source]:
+    """`open_parts`, which also takes a 2-D array whose columns have these names."""
+    if isinstance(data, np.ndarray):
+        return [frames.from_matrix(data, names)]
+    return open_parts(data, options)
 
 
 def _open_frame(data: Any) -> Source:

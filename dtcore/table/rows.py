@@ -12,8 +12,7 @@ from dtcore.model.features import Feature, Kind, Label
 from dtcore.model.nodes import Floats
 from dtcore.options import Options
 from dtcore.table.encode import encode
-from dtcore.table.frames import from_matrix
-from dtcore.table.opening import open_parts
+from dtcore.table.opening import open_named
 from dtcore.table.source import Source
 
 
@@ -40,9 +39,8 @@ class Rows:
 
 def read_rows(data: Any, features: Sequence[Feature], options: Options | None = None) -> Rows:
     """Read a path, a frame or a dict by column name, or a 2-D array in the features' order."""
-    if isinstance(data, np.ndarray):
-        return encode_rows(from_matrix(data, [feature.name for feature in features]), features)
-    parts = [encode_rows(source, features) for source in open_parts(data, options or Options())]
+    sources = open_named(data, [feature.name for feature in features], options or Options())
+    parts = [encode_rows(source, features) for source in sources]
     if len(parts) == 1:
         return parts[0]
     n_rows = 0

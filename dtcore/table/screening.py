@@ -9,21 +9,64 @@ from dtcore.model.features import MISSING, Kind, fold
 from dtcore.table.columns import Column
 from dtcore.table.table import MAX_CATEGORIES
 
+IDENTIFIER = "identifier"
+
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|no|nr|number|key|index|idx|row|uuid)\W*$|^id[\W_]|^unnamed: |^#$)"
     r"|[a-z](ID|Id|No|Number|Key)$|编号|序号"
 )
+# This matches a heading's words, in lower case and run together. Alone, the word for a thing often
+# heads its amount or its kind, as "loan" and "policy" do.
+_PARTY_NAME = re.compile(
+    r"(cust(omer)?|client|patient|user|member|person|participant|respondent|borrower|applicant"
+    r"|employee|student|policyholder)(id|uuid|no|nr|nbr|num|number|key|code|ref|name)?"
+    r"|(account|acct|policy|loan|contract|claim|case|household|subject)(id|no|nr|nbr|number|ref)"
+    r"|(id|uuid|guid)(customer|client|patient|user|pol|policy)?"
+)
+_ID_NAME = re.compile(r"(?i:[\W_](id|uuid|guid)\W*$|^id[\W_])|[a-z](ID|Id)$|编号")
 _PERSONAL_NAME = re.compile(r"name|e-?mail|phone|address|姓名", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"\s*[+-]?\d[\d.,]*\s*([^\d\s.,][^\d]{0,11})")
 _FEWEST_ROWS = 10
 """In fewer rows, values are often all different by chance."""
+_FEWEST_PARTIES = 20
+"""With fewer values, a column headed "customer" holds kinds of customer."""
 
 
 def reason_to_leave_out(column: Column, kind: Kind) -> str | None:
     """Why this column is no feature, or None if it is one."""
+    if kind not in (Kind.NUMERIC, Kind.CATEGORICAL):
+        return None
+    reason = _screen_numbers(column) if kind is Kind.NUMERIC else _screen_texts(column)
+    return reason or (IDENTIFIER if is_repeating_identifier(column, kind) else None)
+
+
+def named_like_identifier(name: str) -> bool:
+    return _names_party(name) or any(
+        pattern.search(name) for pattern in (_IDENTIFIER_NAME, _ID_NAME)
+    )
+
+
+def is_repeating_identifier(column: Column, kind: Kind) -> bool:
+    """Whether the heading and the number of values show an identifier, however often each comes.
+
+    Any other id, such as a store's, is a category unless its many values have few rows each.
+    """
+    is_party = _names_party(column.name)
+    if kind not in (Kind.NUMERIC, Kind.CATEGORICAL) or not (
+        is_party or _ID_NAME.search(column.name)
+    ):
+        return False
     if kind is Kind.NUMERIC:
-        return _screen_numbers(column)
-    return _screen_texts(column) if kind is Kind.CATEGORICAL else None
+        values = column.numbers().values
+        values = values[~np.isnan(values)]
+        if not (values == np.floor(values)).all():
+            return False
+    n_distinct, n_known = len(column.counts), sum(column.counts.values())
+    return n_distinct >= _FEWEST_PARTIES if is_party else n_distinct > max(100, n_known / 10)
+
+
+def _names_party(name: str) -> bool:
+    return _PARTY_NAME.fullmatch(re.sub(r"[\W_]", "", name.lower().replace("#", "no"))) is not None
 
 
 def unit_warning(column: Column) -> str | None:
@@ -51,7 +94,7 @@ def _screen_numbers(column: Column) -> str | None:
         return None
     if values[0] in (0, 1) and (values == values[0] + np.arange(len(values))).all():
         return "row number"
-    return "identifier" if named and len(np.unique(values)) > 0.9 * len(values) else None
+    return IDENTIFIER if named and len(np.unique(values)) > 0.9 * len(values) else None
 
 
 def _screen_texts(column: Column) -> str | None:
@@ -61,8 +104,8 @@ def _screen_texts(column: Column) -> str | None:
         if sum(len(text.split()) for text in counts) >= 5 * n_distinct:
             return "free text"
         if n_distinct > 0.9 * n_known or n_distinct > max(100, 2 / 3 * len(column.labels().codes)):
-            return "identifier"
+            return IDENTIFIER
     # Names repeat, so only the heading shows that the model would list people.
     if n_distinct > max(100, n_known / 10) and _PERSONAL_NAME.search(column.name):
-        return "identifier"
-    return "identifier" if n_distinct > MAX_CATEGORIES else None
+        return IDENTIFIER
+    return IDENTIFIER if n_distinct > MAX_CATEGORIES else None

@@ -6,7 +6,7 @@ import numpy as np
 
 from dtcore.errors import DataError, OptionError, counted, listed, quote
 from dtcore.model.features import Feature, Kind, Task
-from dtcore.model.nodes import Flags, Floats
+from dtcore.model.nodes import Floats
 from dtcore.options import Options
 from dtcore.table.columns import ArrayColumn, Column, Positions
 from dtcore.table.describe import declare, define, with_statistics
@@ -14,6 +14,7 @@ from dtcore.table.encode import encode
 from dtcore.table.kinds import choose_kind
 from dtcore.table.roles import Roles
 from dtcore.table.source import Source
+from dtcore.table.weights import check_domain, check_total, weigh
 
 MOST_WHOLE_CLASSES = 20
 """Whole numbers with more values than this mean regression."""
@@ -49,17 +50,8 @@ def read_outcome(source: Source, roles: Roles, options: Options, notes: list[str
     if n_unknown := len(y) - int(np.count_nonzero(known)):
         spelled = f" ({listed(tokens)} read as missing)" if tokens else ""
         notes.append(f"Dropped {counted(n_unknown, 'row')} without a target{spelled}.")
-    weight = np.ones(len(y))
-    if roles.weight is not None:
-        weight = read_weights(source.load(roles.weight), known)
-        check_total(weight[known], options.weight)
-        if n_zero := int(np.count_nonzero(known & (weight == 0))):
-            notes.append(f"Dropped {counted(n_zero, 'row')} of weight 0.")
-    exposure = None
-    if roles.exposure is not None:
-        exposure = read_weights(source.load(roles.exposure), known & (weight > 0))
-        y, weight = y / np.where(exposure > 0, exposure, 1), weight * exposure
-    rows = np.flatnonzero(known & (weight > 0))
+    y, weight, exposure = _weigh(source, roles, options, column, y, notes)
+    rows = np.flatnonzero(weight > 0)
 
     free = options.task is None and options.regression_flag is None and declared is None
     if kind is Kind.NUMERIC and free and _few_whole(y[rows]):
@@ -81,6 +73,33 @@ def read_outcome(source: Source, roles: Roles, options: Options, notes: list[str
     y = np.array(y, np.float64)
     exposure = None if exposure is None else exposure[rows]
     return Outcome(with_statistics(target, column, y), rows, y, weight, exposure)
+
+
+def _weigh(
+    source: Source, roles: Roles, options: Options, target: Column, y: Floats, notes: list[str]
+) -> tuple[Floats, Floats, Floats | None]:
+    """The target per unit of any exposure, the weights and the exposures, once they are checked."""
+    weights = None if roles.weight is None else source.load(roles.weight)
+    exposures = None
+    if (at := roles.exposure) is not None:
+        exposures, _ = declare(source.load(at), roles.tokens[at], options.keep_case)
+    rows = weigh(y, weights, exposures)
+    n_weightless = int(np.count_nonzero(~np.isnan(y) & (rows.weight == 0)))
+    if n_zero := n_weightless - rows.zero_exposure.n_rows:
+        notes.append(f"Dropped {counted(n_zero, 'row')} of weight 0.")
+    notes += rows.zero_exposure.notes()
+    if rows.zero_exposure.n_rows and not rows.weight.any():
+        raise DataError(
+            f"The exposure {quote(options.exposure)} is 0 in every row. Choose another."
+        )
+    check_total(rows.weight, options.weight or options.exposure)
+    check_domain(target, rows, options.loss)
+    if options.loss.power and not y[rows.weight > 0].any():
+        raise DataError(
+            f"The target {quote(target.name)} is 0 in every row that counts, so there is no rate "
+            "to learn. Use rows that include some events, or choose another target."
+        )
+    return rows.y, rows.weight, rows.exposure
 
 
 def _kind(column: Column, declared: Kind | None, options: Options, notes: list[str]) -> Kind:
@@ -132,23 +151,3 @@ def _few_whole(y: Floats) -> bool:
         bool((part == np.floor(part)).all()) and len(np.unique(part)) <= MOST_WHOLE_CLASSES
         for part in (y[:200], y)
     )
-
-
-def read_weights(column: Column, wanted: Flags) -> Floats:
-    weight = np.array(column.numbers().values, np.float64)
-    if (wrong := wanted & ~(np.isfinite(weight) & (weight >= 0))).any():
-        raise DataError(
-            f"Weights must be finite numbers from 0 up, but in column {quote(column.name)} "
-            f"{column.holds(int(wrong.argmax()))}. Correct the cell; 0 drops the row."
-        )
-    return weight
-
-
-def check_total(weight: Floats, name: str | None) -> None:
-    with np.errstate(over="ignore"):
-        total = weight.sum()
-    if not 0 < total < np.inf:
-        raise DataError(
-            f"The weights in column {quote(name)} add up to {total:g}. "
-            "Their sum must be finite and above 0."
-        )

@@ -1,6 +1,7 @@
 """Data to a training table: the order of the steps."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,14 +13,21 @@ from dtcore.pages import paged
 from dtcore.table.columns import Column, Positions
 from dtcore.table.describe import declare, define, near_twins, with_statistics
 from dtcore.table.encode import encode
-from dtcore.table.groups import read_groups
+from dtcore.table.groups import with_groups
 from dtcore.table.kinds import choose_kind
 from dtcore.table.opening import open_whole
 from dtcore.table.roles import Roles, assign_roles
-from dtcore.table.screening import reason_to_leave_out, unit_warning
+from dtcore.table.screening import (
+    IDENTIFIER,
+    is_repeating_identifier,
+    named_like_identifier,
+    reason_to_leave_out,
+    unit_warning,
+)
 from dtcore.table.source import Source
 from dtcore.table.table import Table
 from dtcore.table.target import read_outcome
+from dtcore.table.times import latest_quarter
 from dtcore.threads import spread
 
 _ROWS_WORTH_THREADS = 50_000
@@ -31,6 +39,7 @@ class _Choice(NamedTuple):
     feature: tuple[Column, Kind, Feature] | None = None
     ignored: dict[str, str] | None = None
     notes: Sequence[str] = ()
+    identifies: bool = False  # If it repeats, it may be the default group.
 
 
 def read_training(data: Any, target: str, options: Options) -> Table:
@@ -70,16 +79,22 @@ def read_training(data: Any, target: str, options: Options) -> Table:
         f"Read {listed(tokens)} as missing in {listed(at)}." for tokens, at in missing.items()
     ]
     notes += filter(None, map(near_twins, (outcome.target, *features)))
-    named = {"exposure": roles.exposure, "id": roles.id, "group": roles.group, "time": roles.time}
-    groups = None
-    if (at := roles.id if roles.group is None else roles.group) is not None:
-        groups = read_groups(source.load(at).take(outcome.rows), options.keep_case)
-    return Table(
+    named = {"exposure": roles.exposure, "id": roles.id, "time": roles.time}
+    table = Table(
         *(tuple(features), outcome.target, values, outcome.y, outcome.weight, ignored, notes),
         exposure=outcome.exposure,
-        groups=groups if groups is not None and groups.max() + 1 < len(groups) else None,
         columns={role: source.names[at] for role, at in named.items() if at is not None},
     )
+
+    def load(at: int) -> Column:
+        column, _ = declare(source.load(at), roles.tokens[at], options.keep_case)
+        return column if table.n_rows == source.n_rows else column.take(outcome.rows)
+
+    if roles.time is not None and options.test is None and options.folds != 0:
+        latest, start = latest_quarter(load(roles.time))
+        table = replace(table, latest=latest, latest_start=start)
+    identifiers = [at for at, choice in zip(others, choices, strict=True) if choice.identifies]
+    return with_groups(table, roles, identifiers, load)
 
 
 def _choose(
@@ -87,7 +102,8 @@ def _choose(
 ) -> _Choice:
     name = source.names[at]
     if at in roles.ignored:
-        return _Choice(ignored={"name": name, "reason": "asked to ignore"})
+        ignored = {"name": name, "reason": "asked to ignore"}
+        return _Choice(ignored=ignored, identifies=named_like_identifier(name))
     if not name.strip():
         if not source.load(at).counts:  # it is just a separator too many
             return _Choice()
@@ -103,5 +119,8 @@ def _choose(
     warnings = [has_unit] if has_unit else []
     # Screening sees the dropped rows too, or they would leave gaps in a row number.
     if screened and (reason := reason_to_leave_out(whole, kind)):
-        return _Choice(ignored={"name": name, "reason": reason}, notes=warnings)
-    return _Choice((column, kind, blank), notes=warnings + remarks)
+        ignored = {"name": name, "reason": reason}
+        return _Choice(ignored=ignored, notes=warnings, identifies=reason == IDENTIFIER)
+    # A frame's columns are all features, but its customers must still not straddle the folds.
+    identifies = source.typed and is_repeating_identifier(whole, kind)
+    return _Choice((column, kind, blank), notes=warnings + remarks, identifies=identifies)

@@ -320,3 +320,42 @@ def test_values_that_would_overflow_in_a_blend_are_refused():
     assert decide(load(1e300), {"x": None})["std"] == pytest.approx(1e300)
     with pytest.raises(ModelError, match="Node 1: 'value' must be"):
         load(1.7e308)
+
+
+def test_format_2_keeps_the_event_the_exposure_and_the_row_id():
+    rates = trees.random_tree(0, task="regression")
+    made = replace(rates.provenance, baseline=[0.25])
+    for tree in (
+        replace(every_feature(), event=0, row_id="loan"),
+        replace(rates, exposure="years", provenance=made),
+    ):
+        assert_same_tree(format.loads(format.dumps(tree)), tree)
+        VALIDATOR.validate(json.loads(format.dumps(tree)))
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "message"),
+    [
+        ("event", "late", "Event: 'late' is not a category"),
+        ("exposure", "years", "'exposure' is for regression"),
+        ("row_id", "x", "'row_id' names 'x', which is a feature"),
+        ("training.baseline", [1], "'baseline' must hold 2 numbers"),
+        ("training.options.power", "2", "'power' must be a finite number"),
+        ("policy", {}, "'policy' does not belong.*upgrade dtserve"),
+        ("features.0.bins", [], "'bins' does not belong.*upgrade dtserve"),
+        ("nodes.3.action", "refer", "Node 3: 'action' does not belong.*upgrade dtserve"),
+    ],
+)
+def test_a_fault_of_format_2_is_named(path, value, message):
+    document = edited(json.loads(format.dumps(every_feature())), path, value)
+    with pytest.raises(ModelError, match=message):
+        format.loads(json.dumps(document).encode())
+
+
+@pytest.mark.parametrize(("options", "event"), [({}, 0), ({"class_weight": {"yes": 9}}, 1)])
+def test_the_event_of_format_1_is_the_rarer_class_before_class_weights(options, event):
+    document = json.loads(format.dumps(build(leaf(5, 9), [], categorical("y", "no", "yes"))))
+    document["format_version"], document["target"]["typical"] = 1, "no"
+    document["training"]["options"] = options
+    document.pop("event", None)
+    assert format.loads(json.dumps(document).encode()).event == event

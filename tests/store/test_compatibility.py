@@ -58,3 +58,29 @@ def test_changes_that_callers_do_not_notice(new):
 )
 def test_changes_that_break_callers(new, expected):
     assert differences(stump(AGE, HOME), new) == expected
+
+
+def test_a_number_that_changes_its_meaning_breaks_callers():
+    plain = stump(target=numeric("y"))
+
+    def by(criterion, **options):
+        made = replace(plain.provenance, criterion=criterion, options=options)
+        return replace(plain, provenance=made)
+
+    yearly, monthly = (replace(plain, exposure=name) for name in ("years", "months"))
+    for old, new in [(plain, yearly), (yearly, plain), (yearly, monthly)]:
+        [sentence] = differences(old, new)
+        assert "per unit of the exposure 'years'" in sentence
+    assert differences(plain, by("quantile", quantile=0.9)) == [
+        "The prediction changes from the mean to the 0.9 quantile."
+    ]
+    assert differences(plain, by("gamma")) == differences(plain, by("absolute_error")) == []
+    assert "to the median" in cautions(plain, by("absolute_error"))[0]
+
+
+def test_a_lost_row_id_breaks_callers_and_another_event_is_pointed_out():
+    plain, named = stump(), replace(stump(), row_id="loan")
+    assert differences(plain, named) == []
+    assert differences(named, plain) == ["Answers no longer carry 'loan' as their row_id."]
+    [sentence] = cautions(replace(plain, event=1), replace(plain, event=0))
+    assert sentence.startswith("The event changes from 1 to 0")

@@ -10,6 +10,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from dtcore.errors import ModelError, quote
 from dtcore.model.features import Label
+from dtcore.model.format.checks import unknown_member
 
 ROUNDING = 1e-6
 """How far parts of a whole may be from adding up to 1."""
@@ -102,8 +103,9 @@ def _in_our_words(message: str, first: int) -> str:
     node, surrogate, key, in_list = found.groups()
     place = f"Node {first + int(node)}: " + (f"Surrogate {surrogate}: " if surrogate else "")
     if member := _MEMBER.fullmatch(fault):
-        verdict = "is missing" if member[1] == "missing required" else "does not belong here"
-        return f"{place}{quote(member[2])} {verdict}."
+        if member[1] == "missing required":
+            return f"{place}{quote(member[2])} is missing."
+        return f"{place}{unknown_member(member[2])}"
     if key is None:
         return f"{place}It must be an object."
     subject = f"An item of {key!r}" if in_list else repr(key)

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from dtcore.errors import ModelError, quote
+from dtcore.errors import ModelError, counted, quote
 from dtcore.model.features import Feature, Kind, Label, Task
 from dtcore.model.format.checks import NUMBERS, Fields, show, within, wrong
 from dtcore.model.format.values import read_level, read_value, write_value
@@ -34,7 +34,10 @@ def write_header(tree: Tree) -> dict[str, Any]:
         header["cutoff"] = {"class": tree.classes[chosen], "probability": float(least)}
     if tree.fixed:
         header["fixed"] = tree.fixed
-    return header | {"training": vars(tree.provenance)}
+    training = dict(vars(tree.provenance))
+    if not tree.provenance.baseline:
+        del training["baseline"]
+    return header | {"training": training}
 
 
 def read_header(fields: Fields, version: int) -> dict[str, Any]:
@@ -57,7 +60,7 @@ def read_header(fields: Fields, version: int) -> dict[str, Any]:
         raise ModelError(f"'fixed' lists {quote(min(unknown))}, which is not a feature.")
 
     cutoff = _read_cutoff(fields.take("cutoff"), target) if "cutoff" in fields else None
-    provenance = _read_provenance(fields.take("training"))
+    provenance = _read_provenance(fields.take("training"), target)
     header = {
         "features": features,
         "target": target,
@@ -161,7 +164,7 @@ def _read_cutoff(entry: Any, target: Feature) -> tuple[int, float]:
 
 
 @within("Training")
-def _read_provenance(entry: Any) -> Provenance:
+def _read_provenance(entry: Any, target: Feature) -> Provenance:
     fields = Fields(entry)
     provenance = Provenance(
         algorithm=fields.typed("algorithm", str),
@@ -175,12 +178,25 @@ def _read_provenance(entry: Any) -> Provenance:
         scores=_read_figures(fields.take("scores"), "scores"),
         scoring=_read_notes(fields, "scoring"),
         pruning_path=[_read_figures(step, "pruning_path") for step in fields.items("pruning_path")],
+        baseline=_read_baseline(fields, target),
     )
     fields.finish()
+    # These two options define the tree's loss.
+    options = Fields(dict(provenance.options))
+    for key, low, high in (("power", 1, 2), ("quantile", 0, 1)):
+        if key in options:
+            options.number(key, low, high)
     # A tree that was imported from another library has no data to hash.
     if provenance.data_sha256 and not SHA256.fullmatch(provenance.data_sha256):
         raise wrong("data_sha256", "64 hexadecimal digits", provenance.data_sha256)
     return provenance
+
+
+def _read_baseline(fields: Fields, target: Feature) -> list[float]:
+    baseline, size = fields.items("baseline", []), len(target.categories) or 1
+    if baseline and (len(baseline) != size or not set(map(type, baseline)) <= NUMBERS):
+        raise ModelError(f"'baseline' must hold {counted(size, 'number')}.")
+    return list(map(float, baseline))
 
 
 def _read_notes(fields: Fields, key: str) -> dict[str, Any]:
