@@ -159,9 +159,14 @@ def mean_of_defined(scores: Iterable[float]) -> float:
     return sum(defined) / len(defined) if defined else math.nan
 
 
+def weighted_mean(y: Floats, weight: Floats) -> float:
+    """Exact for a constant, where rounding would otherwise leave something to explain."""
+    return float(np.clip(np.average(y, weights=weight), y.min(), y.max()))
+
+
 def _sum_numbers(tree: Tree, predicted: Floats, null: float, y: Floats, weight: Floats) -> Sums:
     error, total = predicted - y, float(weight.sum())
-    mean = float(weight @ y) / total if total else 0.0
+    mean = weighted_mean(y, weight) if total else 0.0
     with np.errstate(all="ignore"):  # A deviance that is not defined leaves D² undefined.
         terms = {
             "squared": error**2,

@@ -19,6 +19,7 @@ from dtcore.model.nodes import ROOT, Stats
 from dtcore.model.tree import Provenance, Tree
 from dtcore.options import Options, flag
 from dtcore.options.methods import settle
+from dtcore.scoring import weighted_mean
 from dtcore.table.labelled import read_labelled
 from dtcore.table.table import LARGEST_TARGET, Table
 from dtcore.textbook import by_the_book
@@ -146,14 +147,13 @@ def _make_tree(
 
 
 def _baseline(table: Table, loss: Loss, stats: Stats) -> list[float]:
-    """The best answer that reads no feature. A quantile is the root's, as ties are settled there."""
+    """The best answer that reads no feature. A quantile is the root's, which settles ties."""
     if n_classes := len(table.target.categories):
         weights = np.bincount(table.y.astype(np.intp), table.weight, n_classes)
         return list(map(float, weights / weights.sum()))
     if loss.quantile is not None:
         return [float(stats.value[ROOT, 0])]
-    mean = np.average(table.y, weights=table.weight)
-    return [float(np.clip(mean, table.y.min(), table.y.max()))]  # exact for a constant target
+    return [weighted_mean(table.y, table.weight)]
 
 
 def _fingerprint(table: Table) -> str:

@@ -75,5 +75,5 @@ def test_other_wrong_types_are_refused(tmp_path):
         dtcore.Store(tmp_path).publish("tree.json", "loans")
     with pytest.raises(dtcore.OptionError, match="is no tree"):
         dtcore.Model("tree.json")
-    with pytest.raises(dtcore.DataError, match="none for '3'"):
+    with pytest.raises(dtcore.DataError, match="no column '3'"):
         MODEL.evaluate(ROWS | {"default": ["yes", "no"]}, weight=3)

@@ -94,7 +94,11 @@ def test_d2_of_a_quantile_is_against_the_training_quantile():
 def test_a_value_that_cannot_be_is_named_by_its_line_in_any_file(run, criterion, row, message):
     train = f"train --target n --exposure years --algorithm cart --criterion {criterion}"
     assert run(f"{train} good.csv", "").exit_code == 0
-    for command in (train, f"{train} good.csv --test", f"{train} good.csv --prune rep --prune-data"):
+    for command in (
+        train,
+        f"{train} good.csv --test",
+        f"{train} good.csv --prune rep --prune-data",
+    ):
         result = run(f"{command} rows.csv", GOOD + row)
         assert (result.exit_code, message in result.stderr) == (2, True)
     assert message in run("evaluate good rows.csv", GOOD + row).stderr
@@ -104,7 +108,11 @@ def test_further_rows_need_their_exposure_and_those_of_none_are_counted(run):
     run("train good.csv --target n --exposure years --algorithm cart", "")
     result = run("evaluate good rows.csv --json", GOOD + "4,0,1\n5,0,0\n6,,\n")
     report = json.loads(result.stdout)
-    assert (report["rows"], report["zero_exposure_rows"], report["rows_without_target"]) == (3, 2, 1)
+    assert (report["rows"], report["zero_exposure_rows"], report["rows_without_target"]) == (
+        3,
+        2,
+        1,
+    )
     assert "Left out 2 rows of zero exposure. In 1 of them" in result.stderr
     compared = json.loads(run("compare good good rows.csv --json", GOOD + "4,0,1\n").stdout)
     assert compared["after"]["scores"].items() <= report.items()

@@ -49,7 +49,7 @@ def with_groups(
             "values are a group, and stay in one fold. To group by another column, use --group."
         )
         return _grouped(table, found[name], name, note)
-    if (keys := copy_keys(table.values, table.y)) is None:
+    if (keys := copy_keys(table)) is None:
         return table
     groups = _numbered(keys)
     note = (

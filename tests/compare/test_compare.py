@@ -7,14 +7,17 @@ from collections import Counter
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from sklearn.metrics import roc_auc_score
+from sklearn import metrics
 
 import dtcore
-from dtcore import route, scoring
+from dtcore import route
+from dtcore.bulk.answering import Run
 from dtcore.cli import main
 from dtcore.compare import Changes, Decisions
-from dtcore.compare.scores import RunningScores
+from dtcore.evaluation import RunningScores
 from dtcore.model.answers import decide
+from dtcore.table import Rows
+from dtcore.table.labelled import Labelled
 from tests import trees
 from tests.trees import build, categorical, leaf, mean, numeric, split
 
@@ -85,17 +88,18 @@ def test_scores_over_batches_are_those_of_all_rows(task):
     columns = trees.random_values(tree, 500)
     values = route.answer(tree, columns, 500).values()
     y = rng.integers(len(tree.classes) or 50, size=500) + (0.0 if tree.classes else 1e9)
-    running = RunningScores(tree)
+    running, run = RunningScores(tree), Run(tree)
     for part in np.split(np.arange(500), [0, 1, 200]):
-        running.add(route.answer(tree, columns[:, part], len(part)), y[part])
-    expected = scoring.scores(
-        scoring.row_losses(tree, values, np.arange(500), y), y, np.ones(500), len(tree.classes)
-    )
-    expected = {name: score for name, score in expected.items() if "baseline" not in name}
+        rows = Rows(len(part), list(columns[:, part]), {})
+        running.add(run.answer(rows), Labelled(rows, y[part], np.ones(len(part)), None, None))
     if tree.classes:
-        areas = [roc_auc_score(y == at, score.round(6)) for at, score in enumerate(values.T)]
-        expected["auc"] = np.mean(areas)
-    assert running.report() == pytest.approx(expected | {"rows": 500})
+        areas = [metrics.roc_auc_score(y == at, score) for at, score in enumerate(values.T)]
+        expected = {"auc": np.mean(areas), "accuracy": np.mean(tree.choose_classes(values) == y)}
+    else:
+        expected = {"r2": metrics.r2_score(y, values), "baseline_rmse": y.std()}
+    report = running.report()
+    assert {name: report[name] for name in expected} == pytest.approx(expected)
+    assert report["rows"] == 500
 
 
 def test_a_moved_threshold_shows_as_one_group_with_both_rules(run):

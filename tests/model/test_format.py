@@ -44,7 +44,8 @@ def every_feature():
         pruning_path=[{"alpha": 0.0, "leaves": 6, "risk": 0.1}],
     )
     target = categorical("default", "no", "yes")
-    return build(root, trees.FEATURES, target, provenance=provenance, cutoff=(1, 0.3), fixed=("x",))
+    tree = build(root, trees.FEATURES, target, provenance=provenance, cutoff=(1, 0.3), fixed=("x",))
+    return replace(tree, event=1)
 
 
 def edited(document, path, value):
@@ -89,7 +90,8 @@ def test_a_tree_comes_back_bit_for_bit_and_its_file_fits_the_schema(task, style)
 
 def test_a_file_of_format_1_opens_in_every_release():
     assert_same_tree(format.read(FROZEN), every_feature())
-    assert format.dumps(every_feature()) == FROZEN.read_bytes()
+    saved = json.loads(format.dumps(format.read(FROZEN)))
+    assert saved == json.loads(FROZEN.read_bytes()) | {"format_version": 2, "event": "yes"}
     Draft202012Validator.check_schema(SCHEMA)
     VALIDATOR.validate(json.loads(FROZEN.read_bytes()))
 
@@ -166,7 +168,7 @@ def test_whole_floats_may_lose_their_point():
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        ("format_version", 2, "has format 2.*Upgrade"),
+        ("format_version", 3, "has format 3.*Upgrade"),
         ("format_version", GONE, "not a model file"),
         ("task", "regression", "target is categorical"),
         ("target.categories", ["no", "no"], "Target.*'no' is listed more than once"),

@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
-from dtcore.store.compatibility import differences
+from dtcore.store.compatibility import cautions, differences
 from tests.trees import boolean, build, categorical, date, leaf, mean, numeric
 
 AGE = numeric("age", missing_tokens=("-1",))
