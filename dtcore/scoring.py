@@ -30,7 +30,9 @@ class Ranking(NamedTuple):
     @classmethod
     def of(cls, probability: Floats, positive: Floats, negative: Floats) -> Self:
         distinct, rank = np.unique(probability, return_inverse=True)
-        return cls(distinct, np.bincount(rank, positive), np.bincount(rank, negative))
+        return cls(
+            distinct, *(np.bincount(rank, side).astype(float) for side in (positive, negative))
+        )
 
     def merged(self, other: Self) -> Self:
         return self.of(*map(np.concatenate, zip(self, other, strict=True)))
@@ -121,8 +123,8 @@ def sum_up(
 
     # The weight of each class under each answer. The last column is for unknown classes.
     width = len(tree.classes) + 1
-    cells = np.bincount(line * width + y.astype(np.intp), weight, len(values) * width)
-    cells = cells.reshape(-1, width)
+    counted = np.bincount(line * width + y.astype(np.intp), weight, len(values) * width)
+    cells = counted.reshape(-1, width).astype(float, copy=False)
     in_line, in_class, chosen = cells.sum(axis=1), cells.sum(axis=0), tree.choose_classes(values)
     totals = {
         "right": cells[range(len(cells)), chosen].sum(),

@@ -148,8 +148,8 @@ def _make_tree(
 
 def _baseline(table: Table, loss: Loss, stats: Stats) -> list[float]:
     """The best answer that reads no feature. A quantile is the root's, which settles ties."""
-    if n_classes := len(table.target.categories):
-        weights = np.bincount(table.y.astype(np.intp), table.weight, n_classes)
+    if table.target.nominal:
+        weights = table.class_totals
         return list(map(float, weights / weights.sum()))
     if loss.quantile is not None:
         return [float(stats.value[ROOT, 0])]

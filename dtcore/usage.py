@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from dtcore.errors import OptionError, quote, suggest
 from dtcore.model.features import Feature, fold, label_text
 from dtcore.model.tree import rarer
@@ -33,7 +31,7 @@ def event(given: str | None, table: Table) -> int | None:
         return None
     if given is not None:
         return class_level(given, target, "--event")
-    return rarer(np.bincount(table.y.astype(np.intp), table.weight, len(target.categories)))
+    return rarer(table.class_totals)
 
 
 def cutoff(given: dict[str, float] | None, target: Feature) -> tuple[int, float] | None:

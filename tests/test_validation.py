@@ -100,13 +100,21 @@ def test_copies_are_a_group_but_rows_that_are_alike_by_chance_are_not():
         assert read_training({"age": age, "sex": sex, "y": y}, "y", Options()).groups is None
 
 
-@pytest.mark.parametrize("spell", [int, "2024-01-{:02}".format, lambda d: pd.Timestamp(2024, 1, d)])
-def test_time_scores_on_the_latest_quarter_by_a_tree_of_the_earlier_rows(spell):
+@pytest.mark.parametrize(
+    ("spell", "start"),
+    [
+        (int, 8),
+        ("2024-01-{:02}".format, "2024-01-08"),
+        (lambda day: pd.Timestamp(2024, 1, day), "2024-01-08"),
+        ("2024-{:02}".format, "2024-08"),
+        ("201{}Q3".format, "2018Q3"),
+    ],
+)
+def test_time_scores_on_the_latest_quarter_by_a_tree_of_the_earlier_rows(spell, start):
     rows, days = customers(1).drop(columns="who"), np.arange(120) % 9 + 1
     model = dtcore.train(rows.assign(t=list(map(spell, days))), "y", time="t", **FULL)
     earlier = dtcore.train(rows[days < 8], "y", test=rows[days >= 8], **FULL)
     assert model.scores == earlier.scores
-    start = 8 if spell is int else "2024-01-08"
     made = model.tree.provenance
     assert made.scoring == {"method": "time", "time": "t", "from": start, "rows": 26}
     assert (made.rows, len(model.features)) == (120, 2)
@@ -116,6 +124,7 @@ def test_time_scores_on_the_latest_quarter_by_a_tree_of_the_earlier_rows(spell):
     ("times", "message"),
     [
         (["2024-01-01", None, "2024-01-03"], "line 3 holds no value"),
+        (["2024-01", "2024-02", "2024-13"], "line 4 holds '2024-13'"),
         ([1, 2, np.inf], "line 4 holds 'inf'"),
         (["spring", "summer", "autumn"], "line 2 holds 'spring'"),
         ([7, 7, 7], "one value"),

@@ -52,6 +52,12 @@ class Table:
         return [len(f.categories) if f.nominal else None for f in self.features]
 
     @property
+    def class_totals(self) -> Floats:
+        """The weight of each class."""
+        n_classes = len(self.target.categories)
+        return np.bincount(self.y.astype(np.intp), self.weight, n_classes).astype(float)
+
+    @property
     def n_groups(self) -> int:
         """Without groups, each row is one."""
         return self.n_rows if self.groups is None else len(np.unique(self.groups))

@@ -1,16 +1,21 @@
 """The latest rows of a table, on which `--time` scores."""
 
-from typing import NamedTuple
+import re
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dtcore.errors import DataError, quote
 from dtcore.model.features import Feature, Kind, Label
 from dtcore.model.nodes import Flags
 from dtcore.table.columns import Column
+from dtcore.table.encode import encode
 from dtcore.table.kinds import choose_kind
 
 _EARLIER_SHARE = 0.75
+_PERIODS = [re.compile(r"\d{4}" + part) for part in (r"-(0[1-9]|1[0-2])", "-Q[1-4]", "Q[1-4]")]
+"""Ways to write a month or a quarter. In each, the texts sort in the order of time."""
 
 
 class Latest(NamedTuple):
@@ -22,11 +27,7 @@ class Latest(NamedTuple):
 
 def latest_quarter(column: Column) -> Latest:
     """As near to a quarter of the rows as it can be, with all of one moment on one side."""
-    kind = choose_kind(column, [])
-    if kind is not Kind.DATE and (kind is Kind.NUMERIC or not len(column.numbers().strays)):
-        kind, times = Kind.NUMERIC, column.numbers().values
-    else:
-        kind, times = Kind.DATE, column.dates().values
+    feature, times = _read(column)
     if (unknown := ~np.isfinite(times)).any():
         raise DataError(
             f"--time needs a date or a number in every row, but in column {quote(column.name)} "
@@ -40,4 +41,18 @@ def latest_quarter(column: Column) -> Latest:
             "in all of them. Choose another column, or leave it out with --ignore."
         )
     start = moments[1 + np.abs(n_rows.cumsum()[:-1] - _EARLIER_SHARE * len(times)).argmin()]
-    return Latest(times >= start, Feature(column.name, kind).decode(float(start)))
+    return Latest(times >= start, feature.decode(float(start)))
+
+
+def _read(column: Column) -> tuple[Feature, NDArray[Any]]:
+    """Each row's moment as a number, NaN if it has none, and the feature that spells those."""
+    kind = choose_kind(column, [])
+    if kind is Kind.NUMERIC or (kind is not Kind.DATE and not len(column.numbers().strays)):
+        return Feature(column.name, Kind.NUMERIC), column.numbers().values
+    if kind is Kind.CATEGORICAL:
+        for pattern in _PERIODS:
+            periods = sorted(text for text in map(str, column.counts) if pattern.fullmatch(text))
+            if len(periods) > len(column.counts) / 2:
+                feature = Feature(column.name, kind, tuple(periods))
+                return feature, encode(column, feature).values
+    return Feature(column.name, Kind.DATE), column.dates().values
