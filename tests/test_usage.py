@@ -16,7 +16,7 @@ def test_the_cutoff_holds_in_the_file_the_answers_and_the_scores(cutoff, tmp_pat
     assert model.predict(ROWS).tolist() == ["x=1"] * 10 + ["no"] * 10
     assert model.decide({"Age": 0, "a,b": 0})["prediction"] == "x=1"
     assert model.scores["accuracy"] == model.evaluate(ROWS)["accuracy"] == pytest.approx(13 / 20)
-    assert "x=1 (30%" in str(model)
+    assert ": x=1; x=1 30.0% (3 of 10)" in str(model)
 
 
 def test_the_cutoff_holds_in_every_fold():
