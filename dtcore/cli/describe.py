@@ -1,5 +1,6 @@
 """What `train` and `show` say about a tree."""
 
+import math
 from typing import Any
 
 from dtcore.cli.common import aligned
@@ -15,6 +16,7 @@ _MOST_CATEGORIES = 5
 _MANY_CATEGORIES = 50
 _MOST_FEATURES = 60
 _LONGEST_LABEL = 30
+_MEANINGS = {"auc": "chance: 0.5", "d2": "the share of deviance explained"}
 
 
 def facts(tree: Tree) -> dict[str, Any]:
@@ -47,9 +49,10 @@ def facts(tree: Tree) -> dict[str, Any]:
 def headline(tree: Tree) -> str:
     """The task, and how the tree was made."""
     made, target = tree.provenance, tree.target
+    unit = "" if tree.exposure is None else f" per unit of {tree.exposure}"
     size = f"{counted(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.depth}"
     lines = [
-        ["Task", f"{tree.task} of {target.name} ({_values(target)})"],
+        ["Task", f"{tree.task} of {target.name} ({_values(target)}{unit})"],
         *_roles(tree),
         ["Tree", f"{size}, from {made.rows:,} rows"],
         ["Method", f"{made.algorithm}, criterion {made.criterion}, pruning {made.prune}"],
@@ -106,21 +109,36 @@ def scores(tree: Tree) -> str:
     if not found:
         return "Not scored."
     guess = "the commonest class" if tree.classes else "the mean"
+    remarks = _MEANINGS | {
+        name.removeprefix("baseline_"): f"always guessing {guess}: {number(score)}"
+        for name, score in found.items()
+        if name.startswith("baseline_")
+    }
     rows = [
-        [name, number(score), f"always guessing {guess}: {number(b)}" if b is not None else ""]
+        [name, "-" if math.isnan(score) else number(score), remarks.get(name, "")]
         for name, score in found.items()
         if not name.startswith("baseline_")
-        for b in [found.get(f"baseline_{name}")]
     ]
     return f"Scores from {score_source(tree.provenance.scoring)}:\n{aligned(rows, '  ')}"
 
 
 def score_source(scoring: dict[str, Any]) -> str:
     if "folds" in scoring:
-        return f"{scoring['folds']}-fold cross-validation"
+        return f"{scoring['folds']}-fold cross-validation{_grouping(scoring)}"
+    if scoring.keys() >= {"time", "from", "rows"}:
+        latest = f"the latest {counted(scoring['rows'], 'row')}"
+        start = f"{scoring['time']} from {_plain(scoring['from'])}"
+        return f"{latest} ({start}), by a tree trained on the earlier ones"
     if (use := scoring.get("method")) in ("training", "pruning"):
         return f"the {use} rows, which flatter the tree"
     return "the test rows"
+
+
+def _grouping(scoring: dict[str, Any]) -> str:
+    if "groups" not in scoring:
+        return ""
+    kind = "identical rows" if scoring.get("group") is None else scoring["group"]
+    return f", with each of {counted(scoring['groups'], 'group')} of {kind} in one fold"
 
 
 def _roles(tree: Tree) -> list[list[str]]:

@@ -104,11 +104,12 @@ def _cause(tree: Tree) -> str:
     if made.options.get("ccp_alpha"):
         return f"No split was worth {_given(tree, 'ccp_alpha')}. Lower it, or leave it out."
     limits = " and ".join(_given(tree, name) for name in _MAY_BAR_A_SPLIT if name in made.options)
-    if made.prune != "none" and (rare := _rare_class(tree)) and made.algorithm != "auto":
+    by_errors = made.prune != "none" and made.method.get("risk") != "impurity"
+    if made.algorithm != "auto" and by_errors and (rare := _rare_class(tree)):
         cause = (
-            f"Pruning ({made.prune}) keeps only splits that pay for themselves in wrong classes, "
-            f"and {rare} is too rare to be the likeliest class of many rows. Try --algorithm auto, "
-            "which ranks risk, --class-weight balanced, or --prune none --max-depth 3."
+            f"Pruning ({made.prune}) goes by misclassification, and {rare} is too rare for a split "
+            "to lower that.\nTry --algorithm auto, which ranks risk; or --class-weight balanced; "
+            "or --prune none --max-depth 3."
         )
     else:
         cause = f"{_no_signal(tree)} Try more rows or other features."
@@ -119,8 +120,10 @@ def _no_signal(tree: Tree) -> str:
     made = tree.provenance
     if made.algorithm == "auto":
         teacher = str(made.method.get("teacher", ""))
-        reason = f" ({teacher.removeprefix('none; ')})" if teacher.startswith("none; ") else ""
-        return f"No split predicts the target better than chance would{reason}."
+        if not teacher.startswith("none; "):
+            return f"No split was worth a further leaf, even as taught by {teacher}."
+        reason = teacher.removeprefix("none; ")
+        return f"No split stands out from noise (there was no teacher: {reason})."
     if made.prune == "none":
         return "No split of any feature improves on it."
     return (
@@ -156,5 +159,5 @@ def _rare_class(tree: Tree) -> str | None:
     if not tree.classes or (rest := 1 - counts.max() / counts.sum()) >= RARE:
         return None
     if len(counts) == 2:
-        return f"{quote(tree.classes[counts.argmin()])} ({percent(rest)})"
+        return f"class {quote(tree.classes[counts.argmin()])} ({percent(rest)})"
     return f"every class but {quote(tree.classes[counts.argmax()])} ({percent(rest)} together)"

@@ -93,7 +93,7 @@ class Verdicts:
         tree = self._tree
         if tree.event is not None:
             event = self._event_name(tree.event)
-            return f"the rate of {event} in its training rows, and the estimate where that differs"
+            return f"the rate of {event} in training, and any other estimate"
         if tree.classes:
             return "the answer's probability and its training rows"
         if tree.exposure is not None:

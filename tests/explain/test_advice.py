@@ -52,7 +52,7 @@ def test_train_names_a_cutoff_that_works(tmp_path):
         (rare_events(), {"algorithm": "cart", "min_samples_leaf": 301}, "leaf 301 allows no"),
         (rare_events(), {"algorithm": "cart", "ccp_alpha": 0.5}, "worth --ccp-alpha 0.5"),
         (NOISE, {"algorithm": "cart"}, "no signal"),
-        (NOISE, {"algorithm": "auto"}, "better than chance"),
+        (NOISE, {"algorithm": "auto"}, "no teacher"),
         (NOISE | {"y": np.full(80, 2.5)}, {"algorithm": "cart"}, "the same in every"),
     ],
 )

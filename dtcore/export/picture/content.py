@@ -107,8 +107,12 @@ def _verdict(tree: Tree, verdicts: Verdicts, entry: Entry, n_leaves: int, width:
     answer, evidence = verdicts.answer(entry.node), verdicts.evidence(entry.node)
     if entry.folded:
         evidence[-1] += f", {n_leaves:,}\N{NO-BREAK SPACE}leaves\N{NO-BREAK SPACE}folded"
-    if entry.expanded:
-        lead, notes = [], [verdicts.line(entry.node)] if tree.event is None else evidence[:1]
+    if entry.expanded and tree.event is not None:
+        lead, notes = [], evidence[:1]
+    elif entry.expanded:
+        lead, notes = [], [answer, *evidence] if evidence[1:] else [verdicts.line(entry.node)]
+    elif tree.exposure is not None:
+        lead, notes = wrap(Line(answer, 13, bold=True), _WIDE, 3), evidence
     elif verdicts.by_rate:
         lead = wrap(Line(evidence[0], 13, bold=True), _WIDE, 3)
         notes = [*evidence[1:], f"predicts {answer}"]

@@ -25,7 +25,7 @@ class Line(NamedTuple):
 
     @property
     def width(self) -> float:
-        return sum(map(_ems, self.text)) * self.size * (1.07 if self.bold else 1)
+        return sum(map(_ems, self.text)) * self.size * (1.16 if self.bold else 1)
 
     @property
     def height(self) -> int:

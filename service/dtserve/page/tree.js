@@ -6,8 +6,8 @@ import { layOut } from "./layout.js";
 import { counted } from "./words.js";
 
 // In pixels: a card, and the cell of the grid that it sits in.
-const [WIDTH, HEIGHT] = [136, 84];
-const [COLUMN, ROW] = [144, 114];
+const [WIDTH, HEIGHT] = [124, 88];
+const [COLUMN, ROW] = [132, 118];
 const MOST_LINES = 4; // on a card; its tooltip has all
 const STEM = 19; // long enough that edges pass below a leaf's number
 
@@ -108,7 +108,9 @@ export class Drawing {
     card.style.setProperty("--colour", colour);
     card.style.setProperty("--bar", bar);
     card.classList.toggle("rated", this.#model.byRate);
+    // A rate's counts go on a line of their own.
     const fitting = lines.slice(0, MOST_LINES);
+    if (rate) fitting[2] = rate.replace(/ (?=\([^(]*$)/, "\n");
     card.append(...fitting.map((line) => element("span", {}, ...breakable(line))));
     return card;
   }
