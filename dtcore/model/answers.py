@@ -52,12 +52,6 @@ class Answerer:
 
     def answer(self, row: Row, *, explain: bool = True) -> Json:
         """The answer for a row that has no problems."""
-        answer = self._walk(row, explain)
-        if row.row_id is not None:
-            answer["row_id"] = row.row_id
-        return answer
-
-    def _walk(self, row: Row, explain: bool) -> Json:
         nodes, values = self._nodes, row.values
         child_start = nodes.child_start
         node, path = ROOT, []
@@ -70,7 +64,8 @@ class Answerer:
             if branch == STAY:
                 break
             node = first_child + branch
-        return {**self.outcome(node), "path": path} if explain else self.outcome(node).copy()
+        answer = {**self.outcome(node), "path": path} if explain else self.outcome(node).copy()
+        return answer if row.row_id is None else answer | {"row_id": row.row_id}
 
     def ends(self, row: Row) -> list[tuple[int, float]]:
         """Every node that a row ends in, with its part of the row. Only a blend has several."""
@@ -133,7 +128,7 @@ class Answerer:
             ]
             omitted = (total - math.fsum(end.weight for end in listed)) / total
             answer |= {"path": blend[0]["path"], "blend": blend, "omitted_weight": omitted}
-        return answer
+        return answer if row.row_id is None else answer | {"row_id": row.row_id}
 
     def _spread(self, row: Row) -> list[_Trail]:
         nodes = self._nodes

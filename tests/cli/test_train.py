@@ -122,3 +122,20 @@ def test_a_word_among_many_numbers_is_shown_the_way_out(run, tmp_path):
     data.write_text("age,y\n" + "".join(f"{n % 9 or 'unknown'},{n % 2}\n" for n in range(40)))
     notes = run("train", data, "--target", "y", "--folds", "0").stderr
     assert "line 2 holds 'unknown'. If that means no value, give it to --missing." in notes
+
+
+@pytest.mark.parametrize(
+    ("flags", "source"),
+    [
+        (["--group", "shop", "--folds", "3"], "3-fold cross-validation, with each of 12 groups of"),
+        (["--time", "week"], "the latest 30 rows (week from 90)"),
+    ],
+)
+def test_the_scores_say_which_rows_they_come_from(run, tmp_path, flags, source):
+    data = tmp_path / "sales.csv"
+    rows = (f"s{n % 12},{n},{n * 7 % 11},{n * 7 % 11 > 7}\n" for n in range(120))
+    data.write_text("shop,week,x,y\n" + "".join(rows))
+    said = run("train", data, "--target", "y", "--algorithm", "cart", *flags).stdout
+    source_line, *lines = said.partition("Scores from ")[2].splitlines()
+    assert source_line.startswith(source)
+    assert [line.split()[0] for line in lines[:5]] == ["auc", "gini", "ks", "d2", "accuracy"]

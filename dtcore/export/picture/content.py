@@ -107,6 +107,7 @@ def _verdict(tree: Tree, verdicts: Verdicts, entry: Entry, n_leaves: int, width:
     answer, evidence = verdicts.answer(entry.node), verdicts.evidence(entry.node)
     if entry.folded:
         evidence[-1] += f", {n_leaves:,}\N{NO-BREAK SPACE}leaves\N{NO-BREAK SPACE}folded"
+    lead: list[Line]
     if entry.expanded and tree.event is not None:
         lead, notes = [], evidence[:1]
     elif entry.expanded:
