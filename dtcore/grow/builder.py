@@ -83,7 +83,7 @@ def grow(
         if wants_surrogates is None
         else wants_surrogates,
         # Shared rows weigh fractions, which no table holds.
-        x_log_x=x_log_x_table(rules, 0 if shares_rows else n_items),
+        x_log_x=x_log_x_table(rules, 0 if shares_rows else n_items + 1),
     )
     # Children that share rows need the end of the pool, which only one thread can have.
     alone = shares_rows or n_items * n_features < _CELLS_WORTH_THREADS

@@ -152,11 +152,19 @@ def _scan(
     Returns the best one's length (0 if none beats the bar), purity and weight, and how many
     prefixes were allowed.
     """
+    if may_subtract(search.criterion):
+        return _sweep(search, ordering, first, last, bar, False)
+    _sum_tails(search.sums, len(search.side), ordering[: len(search.present)], search.tails)
+    return _sweep(search, ordering, first, last, bar, True)
+
+
+@inline
+def _sweep(
+    search: _Search, ordering: Indices, first: int, last: int, bar: float, by_tails: bool
+) -> tuple[int, float, float, int]:
+    """The loop of `_scan`. A constant `by_tails` gives each kind its own tight one."""
     search.side[:] = 0.0
     best, best_purity, best_weight, n_cuts, side_rows = 0, NO_OFFER, 0.0, 0, 0
-    subtract = may_subtract(search.criterion)
-    if not subtract:
-        _sum_tails(search.sums, len(search.side), ordering[: len(search.present)], search.tails)
     for at in range(first - 1):
         side_rows += search.level_rows[np.uint32(ordering[at])]
         sums = search.sums[np.uint32(ordering[at] * len(search.side)) :]
@@ -164,7 +172,7 @@ def _scan(
             search.side[column] += sums[column]
     for at in range(first - 1, last):
         side_rows += search.level_rows[np.uint32(ordering[at])]
-        score, allowed = _move(search, ordering[at], 1.0, side_rows, 0 if subtract else at + 1)
+        score, allowed = _move(search, ordering[at], 1.0, side_rows, at + 1 if by_tails else 0)
         n_cuts += allowed
         if allowed & (score > bar):
             best, best_purity, best_weight = at + 1, score, search.side[0]

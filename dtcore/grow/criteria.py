@@ -53,9 +53,9 @@ def impurity_is_variance(rules: Rules) -> bool:
     return rules.criterion == SQUARED_ERROR
 
 
-def x_log_x_table(rules: Rules, most: int) -> Floats:
-    """x log x of the whole numbers up to `most`, if the criterion has a use for them."""
-    whole = np.arange(most + 1.0 if rules.criterion == ENTROPY else 0.0)
+def x_log_x_table(rules: Rules, size: int) -> Floats:
+    """x log x of the whole numbers below `size`, if the criterion has a use for them."""
+    whole = np.arange(size if rules.criterion == ENTROPY else 0, dtype=np.float64)
     return np.asarray(whole * np.log2(whole.clip(min=1)))
 
 
