@@ -152,17 +152,17 @@ def _scan(
     Returns the best one's length (0 if none beats the bar), purity and weight, and how many
     prefixes were allowed.
     """
-    if may_subtract(search.criterion):
-        return _sweep(search, ordering, first, last, bar, False)
+    if may_subtract(search.criterion):  # this call's copy of the loop is compiled without tails
+        return _sweep(search, ordering, first, last, bar)
     _sum_tails(search.sums, len(search.side), ordering[: len(search.present)], search.tails)
-    return _sweep(search, ordering, first, last, bar, True)
+    return _sweep(search, ordering, first, last, bar)
 
 
 @inline
 def _sweep(
-    search: _Search, ordering: Indices, first: int, last: int, bar: float, by_tails: bool
+    search: _Search, ordering: Indices, first: int, last: int, bar: float
 ) -> tuple[int, float, float, int]:
-    """The loop of `_scan`. A constant `by_tails` gives each kind its own tight one."""
+    by_tails = not may_subtract(search.criterion)
     search.side[:] = 0.0
     best, best_purity, best_weight, n_cuts, side_rows = 0, NO_OFFER, 0.0, 0, 0
     for at in range(first - 1):

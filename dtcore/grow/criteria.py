@@ -26,6 +26,7 @@ from dtcore.model.loss import unit_deviance
 from dtcore.model.nodes import Floats, Stats
 
 NO_OFFER: Final = -np.inf
+_LEAST_RATIO: Final = 1e-200  # of a target above 0 to the mean, so that it never rounds to 0
 
 
 class Criterion(NamedTuple):
@@ -249,7 +250,8 @@ def _describe_rates(
         amount += weight[item] * y[rows[item], 0]
     mean, of_zero = amount / stats.weight[at], 2 / (2 - power) if power < 2 else np.inf
     for item in range(len(rows)):
-        ratio = y[rows[item], 0] / mean
+        target = y[rows[item], 0]
+        ratio = max(target / mean, _LEAST_RATIO) if target > 0 else 0.0
         work.residual[item] = weight[item] * ratio
         residuals += work.residual[item]
         deviance += weight[item] * (_deviance(ratio, power) if ratio > 0 else of_zero)

@@ -230,7 +230,7 @@ def add_losses(
             node, weight, rest = forks.node[n_open - 1], forks.weight[n_open - 1], n_open - 1
             loss = 1.0 * (y[row] != guess[node])
             if not classify:
-                loss = min(row_loss(y[row], guess[node], power, quantile), _LARGEST_LOSS)
+                loss = np.fmin(row_loss(y[row], guess[node], power, quantile), _LARGEST_LOSS)
             arriving[node, 0] += weight * loss
             arriving[node, 1] += weight * loss * loss * volume
             n_open = _descend(nodes, node, weight, values[:, row], forks, rest)

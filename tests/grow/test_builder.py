@@ -167,12 +167,15 @@ def test_tiny_tables_keep_their_weight_under_every_rule(n_rows, few):
         (3, Rules(rules.ENTROPY, rules.LEVELS_AT_NODE, rules.FRACTIONS, min_leaf_weight=1)),
         (3, Rules(rules.ENTROPY, rules.LEVELS_IN_TABLE, rules.FRACTIONS, True, min_leaf_weight=1)),
         (0, Rules(rules.SQUARED_ERROR, gaps=rules.LEARNED_SIDE if few else rules.MAJORITY)),
+        (0, Rules(rules.TWEEDIE, gaps=rules.LEARNED_SIDE if few else rules.SURROGATES)),
+        (0, Rules(rules.TWEEDIE, power=1.5, random_splits=True)),
+        (0, Rules(rules.QUANTILE, quantile=0.99)),
         (0, Rules(rules.QUANTILE)),
         (0, Rules(rules.QUANTILE, random_splits=True)),
     ]:
         table = table_of(n_rows, 33, n_classes=n_classes, n_levels=6)
         weight, n_classes = 1.0 * (np.arange(33) < n_rows), len(table.target.categories)
-        nodes, stats = grow(columns_of(table, few), table.y, weight, n_classes, settings)
+        nodes, stats = grow(columns_of(table, few), table.y.clip(0), weight, n_classes, settings)
         assert stats.weight[np.diff(nodes.child_start) == 0].sum() == pytest.approx(n_rows)
 
 
@@ -183,7 +186,7 @@ def test_the_kernels_stay_within_their_arrays():
     assert run.returncode == 0, run.stdout.decode()
 
 
-def test_one_compiled_kernel_serves_all_but_absolute_error():
+def test_one_compiled_kernel_serves_all_but_quantiles():
     for n_rows in (1, 2, 50):
         table = table_of(0, n_rows, n_classes=0, gaps=0)
         grow(columns_of(table), table.y, table.weight, 0, Rules(rules.SQUARED_ERROR))

@@ -136,6 +136,12 @@ def test_a_small_side_is_not_lost_beside_a_huge_one(order, few):
     assert (nodes.merit[0], nodes.threshold[0]) == (pytest.approx(gain), threshold)
 
 
+def test_gamma_targets_may_span_every_magnitude():
+    y = 10 ** np.random.default_rng(0).uniform(-300, 49, 40)
+    model = cart({"x": np.arange(40), "y": y}, criterion="gamma", prune="ccp")
+    assert np.isfinite([list(entry.values()) for entry in model.pruning_path]).all()
+
+
 @pytest.mark.parametrize("criterion", naive.POWERS)
 def test_a_small_step_in_large_targets_is_found(criterion):
     x = np.arange(300)
