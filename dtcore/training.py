@@ -15,10 +15,12 @@ from dtcore.cpus import available_cpus
 from dtcore.distil import distil
 from dtcore.errors import DataError, quote
 from dtcore.model.loss import Loss
-from dtcore.model.nodes import ROOT, Stats
+from dtcore.model.nodes import ROOT, TIE, Floats, Stats
 from dtcore.model.tree import Provenance, Tree
 from dtcore.options import Options, flag
 from dtcore.options.methods import settle
+from dtcore.prune.sums import over_leaves
+from dtcore.route import answer
 from dtcore.scoring import weighted_mean
 from dtcore.table.labelled import read_labelled
 from dtcore.table.table import LARGEST_TARGET, Table
@@ -68,7 +70,8 @@ def fit(table: Table, options: Options, note: Callable[[str], object] = lambda _
         scores=found.scores,
         scoring=found.scoring,
     )
-    return replace(tree, provenance=provenance)
+    is_shrunk = settled.algorithm == "auto" and not tree.classes
+    return replace(tree, provenance=provenance, means=_means(tree, table) if is_shrunk else None)
 
 
 def _read_beside(
@@ -154,6 +157,15 @@ def _baseline(table: Table, loss: Loss, stats: Stats) -> list[float]:
     if loss.quantile is not None:
         return [float(stats.value[ROOT, 0])]
     return [weighted_mean(table.y, table.weight)]
+
+
+def _means(tree: Tree, table: Table) -> Floats | None:
+    """`Tree.means`, of a tree that sends each row to one leaf."""
+    leaf, value = answer(tree, table.values, table.n_rows).leaf, tree.stats.value[:, 0]
+    totals = over_leaves(tree.nodes, np.bincount(leaf, table.weight * table.y, tree.n_nodes))
+    means = totals / tree.stats.weight
+    differs = ~np.isclose(means, value, rtol=TIE, atol=0)
+    return np.where(differs, means, value) if differs.any() else None
 
 
 def _fingerprint(table: Table) -> str:

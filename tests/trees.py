@@ -262,5 +262,7 @@ def assert_same_tree(found, expected):
         if isinstance(theirs, Nodes | Stats):
             for part, a, b in zip(theirs._fields, ours, theirs, strict=True):
                 assert (a.dtype, a.shape, a.tobytes()) == (b.dtype, b.shape, b.tobytes()), part
+        elif isinstance(theirs, np.ndarray):
+            assert np.array_equal(ours, theirs), name
         else:
             assert repr(ours) == repr(theirs), name

@@ -74,14 +74,16 @@ class Verdicts:
         if tree.classes:
             chosen = tree.choose_classes(value[None])[0]
             return [f"{value[chosen]:.0%}, {rows}" if tree.nodes.share[node] else "no rows"]
-        if tree.exposure is not None:
-            # A node keeps its estimate, which may be shrunk, and not the total that was observed.
-            exposure = float(stats.weight[node])
-            amount = f"{'weighted ' * self.weighted}exposure {number(exposure)}"
-            return [f"fitted total {number(value[0] * exposure)}", f"{amount}, {rows}"]
         if tree.provenance.criterion == "quantile":
             return [f"{tree.loss.quantile:g} quantile, {rows}"]
-        return [f"± {number(stats.std[node])}, {rows}"]
+        mean = float(value[0] if tree.means is None else tree.means[node])
+        shown = f"observed {'mean' if tree.exposure is None else 'rate'} {number(mean)}"
+        observed = [] if number(mean) == number(value[0]) else [shown]
+        if tree.exposure is None or tree.loss.quantile is not None:  # a median gives no total
+            return [f"± {number(stats.std[node])}, {rows}", *observed]
+        exposure = float(stats.weight[node])
+        total = f"{'weighted ' * self.weighted}total {number(mean * exposure)}"
+        return [total, f"exposure {number(exposure)}, {rows}", *observed]
 
     def line(self, node: int) -> str:
         """Such as "repaid (92%, 140 rows)", or "good; bad 3.1% (12 of 387)"."""
@@ -96,11 +98,11 @@ class Verdicts:
             return f"the rate of {event} in training, and any other estimate"
         if tree.classes:
             return "the answer's probability and its training rows"
-        if tree.exposure is not None:
-            return "the rate, the total that it implies, and its exposure and rows in training"
         if tree.provenance.criterion == "quantile":
             return f"the {tree.loss.quantile:g} quantile and its training rows"
-        return "the answer, its standard deviation and its training rows"
+        if tree.exposure is None or tree.loss.quantile is not None:
+            return "the answer, its standard deviation and its training rows"
+        return "the rate, and its training rows with their total and their exposure"
 
     def _event_name(self, event: int) -> str:
         """A bare 1 or true would say nothing, and run into the figures after it."""

@@ -57,6 +57,8 @@ class Tree:
         event: The class whose rate matters, by index.
         exposure: The column that predictions are per unit of.
         row_id: The column that identifies a row.
+        means: The target's mean in each node's training rows, if any node answers with another
+            estimate of it.
     """
 
     features: tuple[Feature, ...]
@@ -69,6 +71,7 @@ class Tree:
     event: int | None = None
     exposure: str | None = None
     row_id: str | None = None
+    means: Floats | None = None
 
     @property
     def loss(self) -> Loss:

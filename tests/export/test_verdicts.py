@@ -9,8 +9,10 @@ import pytest
 import dtcore
 from dtcore.export.picture.content import picture
 from dtcore.export.verdicts import Verdicts, percent
+from dtcore.export.wording import number
+from dtcore.model.format import dumps
 from tests.tables import rare_events
-from tests.trees import build, categorical, leaf, mean, numeric, rare_event, split
+from tests.trees import assert_same_tree, build, categorical, leaf, mean, numeric, rare_event, split
 
 CART = {"algorithm": "cart", "prune": "none", "max_depth": 2}
 
@@ -66,7 +68,7 @@ def test_rates_name_their_unit_and_quantiles_their_level():
     tree = build(split("x", 1.0, mean(0.00001234, 2e6), mean(0.5)), [numeric("x")], numeric("y"))
     tree = replace(tree, stats=tree.stats._replace(samples=np.array([50.0, 40, 10])))
     assert Verdicts(replace(tree, exposure="km")).line(1) == (
-        "1.234e-05 per unit of km (fitted total 24.68, exposure 2,000,000, 40 rows)"
+        "1.234e-05 per unit of km (total 24.68, exposure 2,000,000, 40 rows)"
     )
     upper = with_training(tree, criterion="quantile", options={"quantile": 0.9})
     assert Verdicts(upper).line(2) == "0.5 (0.9 quantile, 10 rows)"
@@ -75,3 +77,32 @@ def test_rates_name_their_unit_and_quantiles_their_level():
 def test_a_percentage_is_never_rounded_to_a_certainty():
     shares = [0, 0.0000123, 0.031, 0.99996, 1]
     assert list(map(percent, shares)) == ["0.0%", "0.0012%", "3.1%", "99.9960%", "100.0%"]
+
+
+@pytest.mark.parametrize("exposure", [None, "years"])
+def test_a_shrunk_leaf_keeps_what_was_observed(exposure, tmp_path):
+    rng = np.random.default_rng(0)
+    x, z, years = rng.uniform(0.1, 2, (3, 400))
+    data = {"x": x, "z": z, "years": years, "n": rng.poisson(3 * x * years)}
+    trained = dtcore.train(data, "n", exposure=exposure, task="regression")
+    trained.save(tmp_path / "model.json")
+    model = dtcore.load(tmp_path / "model.json")
+    assert_same_tree(model.tree, trained.tree)
+    rows = (
+        dict(zip(data, map(float, row), strict=True)) for row in zip(*data.values(), strict=True)
+    )
+    leaves = np.array([model.decide(row)["leaf"] for row in rows])
+    for node in set(leaves.tolist()):
+        total, line = data["n"][leaves == node].sum(), Verdicts(model.tree).line(node)
+        if exposure:
+            assert f"(total {total:,}, " in line
+        else:
+            assert number(total / (leaves == node).sum()) in line
+    assert "observed" in str(model)
+
+
+def test_only_a_mean_that_differs_is_written():
+    tree = build(split("x", 1.0, mean(1.0), mean(3.0)), [numeric("x")], numeric("y"))
+    shrunk = replace(tree, means=tree.stats.value[:, 0] + [0, 0, 0.5])
+    assert (dumps(tree).count(b'"mean"'), dumps(shrunk).count(b'"mean"')) == (0, 1)
+    assert Verdicts(shrunk).line(2).endswith("observed mean 3.5)")

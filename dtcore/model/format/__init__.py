@@ -132,8 +132,8 @@ def _read(document: Any, batches: Iterable[bytes] | None = None) -> Tree:
     if batches is None:
         starts = range(0, len(entries), _NODES_PER_BATCH)
         batches = (orjson.dumps(entries[at : at + _NODES_PER_BATCH]) for at in starts)
-    nodes, stats = read_nodes(batches, header["features"], header["target"])
-    tree = Tree(nodes=nodes, stats=stats, **header)
+    nodes, stats, means = read_nodes(batches, header["features"], header["target"])
+    tree = Tree(nodes=nodes, stats=stats, means=means, **header)
     return replace(tree, event=_default_event(tree)) if version == 1 else tree
 
 

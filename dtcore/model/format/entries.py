@@ -19,6 +19,7 @@ _LARGEST = 1e300  # a blend adds and subtracts values, which must not overflow
 
 _Id = Annotated[int, Meta(ge=0, lt=2**31)]
 _Amount = Annotated[float, Meta(ge=0)]
+_Number = Annotated[float, Meta(ge=-_LARGEST, le=_LARGEST)]
 _Share = Annotated[float, Meta(ge=0, le=1 + ROUNDING)]
 
 
@@ -67,7 +68,8 @@ class ClassEntry(Entry, kw_only=True):
 
 
 class NumberEntry(Entry, kw_only=True):
-    value: Annotated[float, Meta(ge=-_LARGEST, le=_LARGEST)]
+    value: _Number
+    mean: _Number | UnsetType = UNSET
     std: Annotated[float, Meta(ge=0, le=_LARGEST)]
 
 

@@ -25,8 +25,8 @@ _VIAS = {"majority": 0, "learned": 1, "blend": 2}
 
 def read_nodes(
     batches: Iterable[bytes], features: tuple[Feature, ...], target: Feature
-) -> tuple[Nodes, Stats]:
-    """From JSON lists of entries. Raises what `parse_entries` does."""
+) -> tuple[Nodes, Stats, Floats | None]:
+    """From JSON lists of entries, with `Tree.means`. Raises what `parse_entries` does."""
     splits, pieces = SplitReader(features), defaultdict(list)
     n_nodes, next_child = 0, ROOT + 1
     for text in batches:
@@ -41,10 +41,11 @@ def read_nodes(
     whole = {name: np.concatenate(pieces.pop(name)) for name in list(pieces)}
     whole |= {name: starts_of(whole[name]) for name in whole if name.endswith("_start")}
     whole["child_start"] += ROOT + 1
+    means = whole.pop("mean", None)
     nodes, stats = Nodes._make(map(whole.pop, Nodes._fields)), Stats(**whole)
     with np.errstate(all="ignore"):  # an overflow fails its check
         _check_whole(nodes, stats, target)
-    return nodes, stats
+    return nodes, stats, None if means is None or (means == stats.value[:, 0]).all() else means
 
 
 def _decisions(entries: list[Entry], ids: Indices, next_child: int, reader: SplitReader) -> Arrays:
@@ -114,11 +115,14 @@ def _fallbacks(
 
 
 def _statistics(entries: list[Entry], ids: Indices, n_classes: int) -> Arrays:
-    """A batch's part of `Stats`, and the shares."""
+    """A batch's part of `Stats`, the shares and any means."""
     arrays = {name: column(entries, name) for name in ("samples", "weight", "share", "impurity")}
     if not n_classes:
         value, std = column(entries, "value")[:, None], column(entries, "std")
-        return arrays | {"counts": np.empty((len(ids), 0)), "value": value, "std": std}
+        mean, stated = value[:, 0].copy(), given(entries, "mean")
+        mean[stated] = column(list(compress(entries, stated.tolist())), "mean")
+        arrays["counts"] = np.empty((len(ids), 0))
+        return arrays | {"value": value, "mean": mean, "std": std}
     counts, stated = _by_class(entries, "counts", ids, n_classes), given(entries, "probabilities")
     require(stated | (arrays["weight"] > 0), ids, "'probabilities' is missing.")
     with np.errstate(all="ignore"):

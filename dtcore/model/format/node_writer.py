@@ -42,6 +42,9 @@ def write_nodes(tree: Tree) -> Iterator[list[Entry]]:
                 implied = stats.counts[span] / stats.weight[span, None] == stats.value[span]
             for at in np.flatnonzero(~implied.all(axis=1)).tolist():
                 entries[at].probabilities = stats.value[start + at].tolist()
+        elif tree.means is not None:
+            for at in np.flatnonzero(tree.means[span] != stats.value[span, 0]).tolist():
+                entries[at].mean = float(tree.means[start + at])
         yield entries
 
 
