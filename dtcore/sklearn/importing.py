@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from dtcore.api import Model
 from dtcore.errors import ModelError, OptionError, quote
-from dtcore.model.features import Feature, Kind, Label
+from dtcore.export.verdicts import Verdicts
+from dtcore.model.features import Feature, Kind, Label, label_text
 from dtcore.model.nodes import ROOT
-from dtcore.model.tree import Provenance, Tree
+from dtcore.model.tree import Provenance, Tree, rarer
 from dtcore.options import Options
 from dtcore.sklearn.arrays import translate
 from dtcore.sklearn.inputs import column_names
+from dtcore.usage import class_level
 
 # What holds a tree without being one, by the attribute that gives it away.
 _HOLDERS = {
@@ -28,7 +31,11 @@ _HOLDERS = {
 
 
 def from_sklearn(
-    fitted_tree: Any, feature_names: Iterable[str] | None = None, *, target: str = "target"
+    fitted_tree: Any,
+    feature_names: Iterable[str] | None = None,
+    *,
+    target: str = "target",
+    event: Label | None = None,
 ) -> Model:
     """Import a decision tree or an extra tree, for classification or regression.
 
@@ -36,6 +43,7 @@ def from_sklearn(
         feature_names: One for each column, in the order of fitting. By default they are the
             names that the tree was fitted with, or else x0, x1, ...
         target: The name of the predicted column, which scikit-learn does not record.
+        event: The class whose rate matters. With two classes it defaults to the rarer.
     """
     _check_importable(fitted_tree)
     features = tuple(Feature(name, Kind.NUMERIC) for name in _names(fitted_tree, feature_names))
@@ -50,7 +58,16 @@ def from_sklearn(
         options=Options.of({"class_weight": fitted_tree.class_weight}).recorded(),
         method={"source": f"scikit-learn's {type(fitted_tree).__name__}"},
     )
-    return Model(Tree(features, _target(fitted_tree, target), *translate(fitted_tree), provenance))
+    tree = Tree(features, _target(fitted_tree, target), *translate(fitted_tree), provenance)
+    return Model(replace(tree, event=_event(tree, event)))
+
+
+def _event(tree: Tree, given: Label | None) -> int | None:
+    if given is None:
+        return rarer(Verdicts(tree).counts[ROOT])  # of real rows, whatever the class weights
+    if not tree.classes:
+        raise OptionError("`event` names a class, but the tree is a regressor. Leave it out.")
+    return class_level(label_text(given), tree.target, "`event`")
 
 
 def _check_importable(estimator: Any) -> None:

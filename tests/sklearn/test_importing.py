@@ -196,3 +196,20 @@ def test_without_scikit_learn_the_error_names_the_extra():
     script = "import sys; sys.modules['sklearn'] = None; import dtcore.sklearn"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "pip install '.[sklearn]'" in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced", {"bad": 9}])
+def test_the_event_is_the_rarer_class_of_the_real_rows(class_weight):
+    x, y = np.arange(10.0)[:, None], ["bad"] * 2 + ["good"] * 8
+    fitted = DecisionTreeClassifier(class_weight=class_weight).fit(x, y)
+    assert from_sklearn(fitted).event == "bad"
+    assert from_sklearn(fitted, event="good").event == "good"
+    assert TreeClassifier(class_weight=class_weight).fit(x, y).model_.event == "bad"
+
+
+def test_an_event_must_be_a_class():
+    x, y = [[0], [1]], [0, 1]
+    with pytest.raises(dtcore.OptionError, match="names '2', which is no class"):
+        from_sklearn(DecisionTreeClassifier().fit(x, y), event=2)
+    with pytest.raises(dtcore.OptionError, match="the tree is a regressor"):
+        from_sklearn(DecisionTreeRegressor().fit(x, y), event=1)
