@@ -3,17 +3,22 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dtcore.errors import counted
+from dtcore.errors import counted, quote
 from dtcore.export.printable import printable
 from dtcore.export.wording import number
 from dtcore.model.features import Label, label_text
+from dtcore.model.nodes import TIE
 
 
 def changes_text(report: Mapping[str, Any]) -> str:
     """How many rows change, by how much, and the largest groups with both their rules."""
     n_rows, n_changed = report["rows"], report["changed"]
+    risk = ""
+    if (shift := report["probability_shift"]) and shift["largest"]:
+        risk = _shift_text(f"Probabilities of {quote(shift['event'])}", shift)
     if not n_changed:
-        return f"No answer changes in {counted(n_rows, 'row')}."
+        unchanged = "predicted class" if risk else "answer"
+        return f"No {unchanged} changes in {counted(n_rows, 'row')}.{risk}"
     summary = (
         f"The answer changes for {n_changed:,} of {counted(n_rows, 'row')} "
         f"({_percent(report['changed_share'])})."
@@ -22,16 +27,22 @@ def changes_text(report: Mapping[str, Any]) -> str:
         labels = f"{label_text(move['before'])} -> {label_text(move['after'])}"
         summary += f"\n  {printable(labels)}: {move['rows']:,}"
     if shift := report["shift"]:
-        summary += (
-            f"\nAnswers move by {number(shift['mean_absolute'])} on average and by "
-            f"{number(shift['largest'])} at most. Their mean "
-            f"{'falls' if shift['mean'] < 0 else 'rises'} by {number(abs(shift['mean']))}."
-        )
-    blocks = [summary, *map(_group, report["groups"])]
+        summary += _shift_text("Answers", shift)
+    blocks = [summary + risk, *map(_group, report["groups"])]
     if n_groups := report["omitted_groups"]:
         n_left = n_changed - sum(group["rows"] for group in report["groups"])
         blocks.append(f"And {counted(n_left, 'row')} in {counted(n_groups, 'more group')}.")
     return "\n\n".join(blocks)
+
+
+def _shift_text(subject: str, shift: Mapping[str, float]) -> str:
+    """A further line. Moves that cancel out leave only rounding in the mean."""
+    mean, typical = shift["mean"], shift["mean_absolute"]
+    trend = f"{'falls' if mean < 0 else 'rises'} by {number(abs(mean))}"
+    return (
+        f"\n{subject} move by {number(typical)} on average and by {number(shift['largest'])} "
+        f"at most. Their mean {trend if abs(mean) > TIE * typical else 'stays the same'}."
+    )
 
 
 def _group(group: Mapping[str, Any]) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from dtcore.bulk.answering import Run
 from dtcore.compare.changes import Changes, Decisions
 from dtcore.evaluation import RunningScores
@@ -47,7 +49,10 @@ class Side:
         if isinstance(batch, Labelled):
             self._scores.add(answered, batch)
         tree, answers = self._tree, answered.answers
-        return Decisions(answers.leaf, answers.classes() if tree.classes else answers.predictions())
+        values, risk = answers.classes() if tree.classes else answers.predictions(), None
+        if tree.event is not None:
+            risk = answers.probabilities_of(np.full(len(values), tree.event))
+        return Decisions(answers.leaf, values, risk)
 
     def report(self) -> dict[str, Any]:
         tree, scores = self._tree, self._scores.report()

@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -192,3 +193,20 @@ def test_other_class_weights_are_pointed_out(run):
     plain, weighted = (dtcore.train(data, "y", class_weight=w).tree for w in (None, {"a": 3}))
     assert "The class weights differ" in run(plain, weighted, "x\n1\n").stdout
     assert "same kind of answer" in run(weighted, weighted, "x\n1\n").stdout
+
+
+def test_trees_that_predict_one_class_differ_by_the_events_probability(run):
+    classes = categorical("y", "bad", "good")
+    pair = on_x(classes, leaf(1, 9), leaf(1, 9)), on_x(classes, leaf(4, 6), leaf(0, 10))
+    rows = [{"x": x} for x in (1, 2, 60, 70)]
+    expected = {"event": "bad", "mean": 0.1, "mean_absolute": 0.2, "largest": 0.3}
+    before, after = (replace(tree, event=0) for tree in pair)
+    changes = Changes(before, after)
+    changes.add(*(Decisions.from_json(t, [decide(t, r) for r in rows]) for t in (before, after)))
+    assert changes.report()["probability_shift"] == pytest.approx(expected)
+    assert run(before, after, "x\n1\n2\n60\n70\n").stdout.endswith(
+        "No predicted class changes in 4 rows.\nProbabilities of 'bad' move by 0.2 on average "
+        "and by 0.3 at most. Their mean rises by 0.1.\n"
+    )
+    other = run(before, replace(after, event=1), None, "--json")
+    assert json.loads(other.stdout)["probability_shift"] is None
