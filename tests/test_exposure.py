@@ -131,3 +131,15 @@ def test_folds_without_a_count_leave_at_most_d2_undefined(n_claims):
     scores = dtcore.train(data, "n", exposure="years", algorithm="cart", folds=5).scores
     assert scores["rmse"] > 0
     assert (scores["d2"] is None) == (n_claims == 1)
+
+
+@pytest.mark.parametrize("flags", ["--test", "--prune rep --prune-data"])
+def test_rows_of_zero_exposure_beside_the_table_are_reported(run, flags):
+    command = f"train good.csv --target n --exposure years --algorithm cart {flags} rows.csv"
+    stderr = run(command, GOOD + "4,0,1\n").stderr
+    assert f"{flags.split()[-1]}: Left out 1 row of zero exposure. In 1 of them" in stderr
+
+
+def test_a_target_of_words_is_not_sent_to_a_task_that_exposure_refuses(run):
+    result = run("train rows.csv --target n --exposure years", "x,years,n\n1,1,bad\n")
+    assert "line 2 holds 'bad'. Correct the cell, or leave out --exposure." in result.stderr

@@ -6,7 +6,7 @@ import click
 
 from dtcore.cli.changes import changes_text
 from dtcore.cli.common import aligned, json_option, note, say, say_json, store_option
-from dtcore.cli.evaluate import SCORES, figure
+from dtcore.cli.describe import SCORES, score_text
 from dtcore.cli.flags import option_flags, options_from
 from dtcore.cli.predict import note_surprises
 from dtcore.errors import quote
@@ -67,7 +67,7 @@ def _side_by_side(titles: list[str], sides: list[dict[str, Any]]) -> str:
     if any(scores):
         lines.append(["rows scored", *(f"{each.get('rows', 0):,}" for each in scores)])
     lines += (
-        [name, *(figure(each.get(name)) for each in scores)]
+        [name, *(score_text(each.get(name)) for each in scores)]
         for name in SCORES
         if any(name in each for each in scores)
     )

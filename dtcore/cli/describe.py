@@ -1,6 +1,7 @@
 """What `train` and `show` say about a tree."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from dtcore.cli.common import aligned
@@ -12,6 +13,7 @@ from dtcore.model.nodes import ROOT
 from dtcore.model.tree import Tree
 from dtcore.options import flag
 
+SCORES = ("auc", "gini", "ks", "d2", "accuracy", "log_loss", "brier", "r2", "rmse", "mae")
 _MOST_CATEGORIES = 5
 _MANY_CATEGORIES = 50
 _MOST_FEATURES = 60
@@ -108,27 +110,34 @@ def scores(tree: Tree) -> str:
     found = tree.provenance.scores
     if not found:
         return "Not scored."
-    guess = "the commonest class" if tree.classes else "the mean"
+    return f"Scores from {score_source(tree.provenance.scoring)}:\n{score_table(found)}"
+
+
+def score_table(found: Mapping[str, Any]) -> str:
+    """Each of `SCORES` that is there, with what it means or what guessing would get."""
+    guesses = {"accuracy": "the commonest class", "rmse": "the mean"}
     remarks = _MEANINGS | {
-        name.removeprefix("baseline_"): f"always guessing {guess}: {number(score)}"
-        for name, score in found.items()
-        if name.startswith("baseline_")
+        name: f"always guessing {guess}: {score_text(found[f'baseline_{name}'])}"
+        for name, guess in guesses.items()
+        if f"baseline_{name}" in found
     }
-    rows = [
-        [name, "-" if math.isnan(score) else number(score), remarks.get(name, "")]
-        for name, score in found.items()
-        if not name.startswith("baseline_")
-    ]
-    return f"Scores from {score_source(tree.provenance.scoring)}:\n{aligned(rows, '  ')}"
+    shown = [name for name in SCORES if name in found]
+    return aligned([[name, score_text(found[name]), remarks.get(name, "")] for name in shown], "  ")
+
+
+def score_text(score: float | None) -> str:
+    """A dash stands for a score that is not defined."""
+    return number(score) if score is not None and math.isfinite(score) else "-"
 
 
 def score_source(scoring: dict[str, Any]) -> str:
+    """How scores were measured, to follow the word "from"."""
     if "folds" in scoring:
         return f"{scoring['folds']}-fold cross-validation{_grouping(scoring)}"
     if scoring.keys() >= {"time", "from", "rows"}:
         latest = f"the latest {counted(scoring['rows'], 'row')}"
-        start = f"{scoring['time']} from {_plain(scoring['from'])}"
-        return f"{latest} ({start}), by a tree trained on the earlier ones"
+        start = f"{scoring['time']} >= {scoring['from']}"
+        return f"{latest}, where {start}, by a tree trained on the earlier ones"
     if (use := scoring.get("method")) in ("training", "pruning"):
         return f"the {use} rows, which flatter the tree"
     return "the test rows"

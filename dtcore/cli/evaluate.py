@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from dtcore.cli.common import aligned, json_option, note, say, say_json, store_option
+from dtcore.cli.describe import score_table, score_text
 from dtcore.cli.flags import option_flags, options_from
 from dtcore.cli.predict import note_surprises, unseen_option
 from dtcore.errors import counted, quote
@@ -12,7 +13,6 @@ from dtcore.export.wording import number
 from dtcore.model.features import label_text
 from dtcore.store import Store, resolve
 
-SCORES = ("auc", "gini", "ks", "d2", "accuracy", "log_loss", "brier", "r2", "rmse", "mae")
 _CLASS_SCORES = ("precision", "recall", "f1", "auc")
 _WIDEST_CONFUSION = 30
 
@@ -67,24 +67,21 @@ def evaluate(
 
 
 def _scores(report: dict[str, Any]) -> str:
-    guess = "the commonest class" if "classes" in report else "the mean"
-    lines = [
-        [name, figure(report[name]), "" if b is None else f"always guessing {guess}: {number(b)}"]
-        for name in SCORES
-        if name in report
-        for b in [report.get(f"baseline_{name}")]
-    ]
     about = counted(report["rows"], "row")
     if report.get("event") is not None:
         about += f", for the event {quote(report['event'])}"
     if "exposure" in report:
         about += f", per unit of {quote(report['exposure'])}"
-    return f"Scores on {about}:\n{aligned(lines, '  ')}"
+    return f"Scores on {about}:\n{score_table(report)}"
 
 
 def _per_class(report: dict[str, Any]) -> str:
     lines = [
-        [label_text(each["class"]), *(figure(each[n]) for n in _CLASS_SCORES), f"{each['rows']:,}"]
+        [
+            label_text(each["class"]),
+            *(score_text(each[n]) for n in _CLASS_SCORES),
+            f"{each['rows']:,}",
+        ]
         for each in report["per_class"]
     ]
     return aligned([["class", *_CLASS_SCORES, "rows"], *lines])
@@ -100,7 +97,3 @@ def _confusion(report: dict[str, Any]) -> str:
     ]
     table = aligned([["", *labels], *lines], "  ")
     return f"Confusion matrix (true class down, prediction across):\n{table}"
-
-
-def figure(score: float | None) -> str:
-    return "-" if score is None else number(score)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from dtcore.cli.common import aligned, json_option, note, say, say_json, store_option
-from dtcore.cli.describe import score_source
+from dtcore.cli.describe import score_source, score_text
 from dtcore.errors import quote
 from dtcore.store import Change, Store
 from dtcore.store.reference import name_and_version
@@ -136,7 +136,7 @@ def _with_share(word: str, percent: float | None) -> str:
 def _summary(version: dict[str, Any]) -> list[str]:
     if "problem" in version:
         return ["(broken)", "", "", ""]
-    scores = ", ".join(f"{name} {score:.4g}" for name, score in version["scores"].items())
+    scores = ", ".join(f"{name} {score_text(score)}" for name, score in version["scores"].items())
     if scores:
         scores += f" (from {score_source(version['scoring'])})"
     return [version["algorithm"], f"{version['rows']:,}", f"{version['leaves']:,}", scores]

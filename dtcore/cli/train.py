@@ -62,7 +62,7 @@ def train(
     if options.folds is None and options.test is None:
         options = replace(options, folds=default_folds(table.n_rows))
     with attended():
-        tree = fit(table, options)
+        tree = fit(table, options, note)
     for sentence in describe.idle_columns(tree):
         note(sentence)
     version = opened.publish(tree, name)

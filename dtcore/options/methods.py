@@ -72,7 +72,9 @@ def _check_regression(options: Options) -> None:
         what, instead = "--cutoff chooses a class", "Leave it out"
     else:
         return
-    raise OptionError(f"{what}, but the target is a quantity. {instead}, or --task classification.")
+    if options.task is not None or options.regression_flag is None:
+        instead += ", or --task classification"
+    raise OptionError(f"{what}, but the target is a quantity. {instead}.")
 
 
 def _criterion(options: Options, classify: bool) -> str:

@@ -112,9 +112,10 @@ def _kind(column: Column, declared: Kind | None, options: Options, notes: list[s
         raise OptionError(f"--task {task} cannot have a --{declared} target. Drop one of them.")
     if flag or declared is Kind.NUMERIC:
         if len(strays := column.numbers().strays):
+            cure = "use --task classification" if task or not flag else f"leave out {flag}"
             raise DataError(
                 f"Regression needs numbers, but in the target {quote(column.name)} "
-                f"{column.holds(int(strays[0]))}. Correct the cell, or use --task classification."
+                f"{column.holds(int(strays[0]))}. Correct the cell, or {cure}."
             )
         return Kind.NUMERIC
     free = declared is None and task is None

@@ -86,7 +86,9 @@ def check_domain(target: Column, rows: Weighed, loss: Loss) -> None:
     if wrong.any():
         row = int(wrong.argmax())
         name = "gamma" if is_gamma else "Poisson" if loss.power == 1 else "Tweedie"
-        other = "tweedie, which allows 0" if rows.y[row] == 0 else "squared_error"
+        other = (
+            "tweedie and a --power under 2, which allows 0" if rows.y[row] == 0 else "squared_error"
+        )
         raise DataError(
             f"The {name} deviance needs numbers {'above 0' if is_gamma else 'from 0 up'}, but in "
             f"the target {quote(target.name)} {target.holds(row)}. Correct the cell, or train "

@@ -128,7 +128,7 @@ def test_a_word_among_many_numbers_is_shown_the_way_out(run, tmp_path):
     ("flags", "source"),
     [
         (["--group", "shop", "--folds", "3"], "3-fold cross-validation, with each of 12 groups of"),
-        (["--time", "week"], "the latest 30 rows (week from 90)"),
+        (["--time", "week"], "the latest 30 rows, where week >= 90"),
     ],
 )
 def test_the_scores_say_which_rows_they_come_from(run, tmp_path, flags, source):
@@ -139,3 +139,15 @@ def test_the_scores_say_which_rows_they_come_from(run, tmp_path, flags, source):
     source_line, *lines = said.partition("Scores from ")[2].splitlines()
     assert source_line.startswith(source)
     assert [line.split()[0] for line in lines[:5]] == ["auc", "gini", "ks", "d2", "accuracy"]
+
+
+def test_every_command_gives_scores_out_of_time_and_a_dash_for_an_undefined_one(run, tmp_path):
+    data = tmp_path / "loans.csv"
+    data.write_text("day,x,y\n" + "".join(f"{1234560 + n},{n % 3},{n < 2}\n" for n in range(8)))
+    trained = run("train", data, "--target", "y", "--time", "day", "--algorithm", "cart")
+    for result in (trained, run("show", "loans"), run("versions", "loans")):
+        assert "the latest 2 rows, where day >= 1234566, by a tree trained" in result.stdout
+        assert "auc -" in " ".join(result.stdout.split())
+    [version] = json.loads(run("versions", "loans", "--json").stdout)["versions"]
+    assert version["scores"]["auc"] is None
+    assert json.loads(run("show", "loans", "--json").stdout)["scores"]["auc"] is None
