@@ -162,8 +162,8 @@ def _baseline(table: Table, loss: Loss, stats: Stats) -> list[float]:
 def _means(tree: Tree, table: Table) -> Floats | None:
     """`Tree.means`, of a tree that sends each row to one leaf."""
     leaf, value = answer(tree, table.values, table.n_rows).leaf, tree.stats.value[:, 0]
-    totals = over_leaves(tree.nodes, np.bincount(leaf, table.weight * table.y, tree.n_nodes))
-    means = totals / tree.stats.weight
+    totals = np.bincount(leaf, table.weight * table.y, tree.n_nodes).astype(np.float64)
+    means = over_leaves(tree.nodes, totals) / tree.stats.weight
     differs = ~np.isclose(means, value, rtol=TIE, atol=0)
     return np.where(differs, means, value) if differs.any() else None
 

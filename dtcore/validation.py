@@ -40,8 +40,16 @@ def on_test_rows(tree: Tree, rows: Table, shaped_by: dict[str, Table | None]) ->
 def out_of_time(tree: Tree, table: Table, latest: Flags, train: Trainer, jobs: int) -> Validation:
     """Repeat the procedure that made `tree` without the latest rows, and score it on them."""
     sums = _hold_out(tree, table, latest, train, jobs)
-    how = {"method": "time", "time": table.columns["time"], "from": table.latest_start}
-    return Validation(sums.scores(tree.event), how | {"rows": sums.n_rows})
+    how: dict[str, Any] = {
+        "method": "time",
+        "time": table.columns["time"],
+        "from": table.latest_start,
+    }
+    how["rows"] = sums.n_rows
+    if (groups := table.groups) is not None:
+        n_seen = int(np.isin(groups[latest], groups[~latest]).sum())
+        how |= {"group": table.columns.get("group"), "rows_of_earlier_groups": n_seen}
+    return Validation(sums.scores(tree.event), how)
 
 
 def cross_validate(tree: Tree, table: Table, n_folds: int, train: Trainer, jobs: int) -> Validation:

@@ -4,6 +4,7 @@ import pytest
 from sklearn import metrics
 
 import dtcore
+from dtcore.cli.describe import score_source
 from dtcore.folds import deal
 from dtcore.options import Options
 from dtcore.table import read_training
@@ -108,6 +109,9 @@ def test_copies_are_a_group_but_rows_that_are_alike_by_chance_are_not():
         (lambda day: pd.Timestamp(2024, 1, day), "2024-01-08"),
         ("2024-{:02}".format, "2024-08"),
         ("201{}Q3".format, "2018Q3"),
+        (lambda month: pd.Period(f"2024-{month:02}"), "2024-08-01"),
+        (lambda month: 202400 + month, 202408),
+        (lambda day: 20191200 + day, 20191208),
     ],
 )
 def test_time_scores_on_the_latest_quarter_by_a_tree_of_the_earlier_rows(spell, start):
@@ -128,11 +132,21 @@ def test_time_scores_on_the_latest_quarter_by_a_tree_of_the_earlier_rows(spell, 
         ([1, 2, np.inf], "line 4 holds 'inf'"),
         (["spring", "summer", "autumn"], "line 2 holds 'spring'"),
         ([7, 7, 7], "one value"),
+        (["11.2019", "12.2019", "01.2020"], "end in the year: line 2 holds '11.2019'"),
+        ([112023, 122023, 12024], "end in the year"),
+        ([30012024, 31012024, 1022024], "end in the year"),
     ],
 )
 def test_times_that_give_no_order_are_refused(tmp_path, times, message):
     with pytest.raises(dtcore.DataError, match=message):
         from_file(pd.DataFrame({"t": times, "x": 1, "y": list("pqp")}), tmp_path, time="t")
+
+
+def test_scores_out_of_time_count_the_rows_whose_group_came_earlier():
+    rows = {"who": list("abcdefag"), "t": range(8), "x": range(8), "y": list("pq" * 4)}
+    made = dtcore.train(rows, "y", group="who", time="t", **FULL).tree.provenance
+    assert (made.scoring["rows"], made.scoring["rows_of_earlier_groups"]) == (2, 1)
+    assert score_source(made.scoring).endswith("seen the who of 1 row, which may flatter it")
 
 
 def test_auc_is_the_folds_mean_and_d2_is_against_each_folds_own_shares():

@@ -137,7 +137,7 @@ def score_source(scoring: dict[str, Any]) -> str:
     if scoring.keys() >= {"time", "from", "rows"}:
         latest = f"the latest {counted(scoring['rows'], 'row')}"
         start = f"{scoring['time']} >= {scoring['from']}"
-        return f"{latest}, where {start}, by a tree trained on the earlier ones"
+        return f"{latest}, where {start}, by a tree trained on the earlier ones{_overlap(scoring)}"
     if (use := scoring.get("method")) in ("training", "pruning"):
         return f"the {use} rows, which flatter the tree"
     return "the test rows"
@@ -148,6 +148,13 @@ def _grouping(scoring: dict[str, Any]) -> str:
         return ""
     kind = "identical rows" if scoring.get("group") is None else scoring["group"]
     return f", with each of {counted(scoring['groups'], 'group')} of {kind} in one fold"
+
+
+def _overlap(scoring: dict[str, Any]) -> str:
+    if not (n_rows := scoring.get("rows_of_earlier_groups")):
+        return ""
+    shared = scoring.get("group") or "values"
+    return f"; it had seen the {shared} of {counted(n_rows, 'row')}, which may flatter it"
 
 
 def _roles(tree: Tree) -> list[list[str]]:

@@ -24,8 +24,8 @@ class Provenance:
         ignored: `{name, reason}` for each column that was left out.
         scores: Metrics by name, such as `accuracy`, and NaN if undefined; empty if not scored.
         scoring: How they were measured: `{"method": "cross-validation", "folds", "rows"}`, with
-            `group` and `groups` if rows were grouped; `{"method": "time", "time", "from", "rows"}`;
-            or `{"method": "test", "rows"}`.
+            `group` and `groups` if rows were grouped; `{"method": "time", "time", "from", "rows"}`,
+            with `group` and `rows_of_earlier_groups` if so; or `{"method": "test", "rows"}`.
         pruning_path: `{alpha, leaves, risk}`, with `error` and `se` if cross-validated, for the
             prunings that the tree was chosen from.
         baseline: The best answer that reads no feature: the class shares before any class

@@ -125,6 +125,8 @@ def _pandas(name: str, series: Any) -> Column:
         return _array(name, series.to_numpy())
     if dtype.name == "category":
         return _coded(name, dtype.categories.tolist(), series.array.codes, Kind.CATEGORICAL)
+    if dtype.name.startswith("period"):
+        return _pandas(name, series.dt.to_timestamp())
     if dtype.kind == "M":
         return _array(name, series.to_numpy("M8[us]", na_value=np.datetime64("NaT", "us")))
     if dtype.kind in "iuf":  # past EXACT, floats would merge whole numbers, and so categories

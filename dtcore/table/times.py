@@ -14,6 +14,7 @@ from dtcore.table.encode import encode
 from dtcore.table.kinds import choose_kind
 
 _EARLIER_SHARE = 0.75
+_YEARS = range(1950, 2100)
 _PERIODS = [re.compile(r"\d{4}" + part) for part in (r"-(0[1-9]|1[0-2])", "-Q[1-4]", "Q[1-4]")]
 """Ways to write a month or a quarter. In each, the texts sort in the order of time."""
 
@@ -40,8 +41,24 @@ def latest_quarter(column: Column) -> Latest:
             f"--time needs earlier and later rows, but column {quote(column.name)} has one value "
             "in all of them. Choose another column, or leave it out with --ignore."
         )
+    if feature.kind is Kind.NUMERIC and _end_in_years(moments):
+        raise DataError(
+            f"--time would sort column {quote(column.name)} as numbers, but they look like dates "
+            f"that end in the year: {column.holds(0)}. Put the year first or, in a text file, "
+            "say how they are written, as in --date-format %m.%Y or --date-format %d%m%Y."
+        )
     start = moments[1 + np.abs(n_rows.cumsum()[:-1] - _EARLIER_SHARE * len(times)).argmin()]
     return Latest(times >= start, feature.decode(float(start)))
+
+
+def _end_in_years(numbers: NDArray[Any]) -> bool:
+    """Whether these are dates like 09.2024, 92024 or 31012024, which sort by month or day."""
+    if np.abs(numbers).max() < 13 and (numbers % 1).any():
+        numbers = (numbers * 10_000).round(6)
+    head, year = np.divmod(numbers, 10_000)
+    is_month, is_day_and_month = (head >= 1) & (head <= 12), (head >= 101) & (head <= 3112)
+    is_year = np.isin(year, _YEARS)
+    return bool(np.ptp(head) and is_year.all() and (is_month.all() or is_day_and_month.all()))
 
 
 def _read(column: Column) -> tuple[Feature, NDArray[Any]]:
