@@ -153,7 +153,7 @@ class Model:
     @property
     def event(self) -> Label | None:
         """The class whose rate matters, if there is one."""
-        return None if self.tree.event is None else self.tree.classes[self.tree.event]
+        return self.tree.event_label
 
     @property
     def exposure(self) -> str | None:

@@ -113,7 +113,7 @@ def _by_class(tree: Tree, sums: scoring.Sums, *, weighted: bool) -> dict[str, An
         per_class.append({"class": label, **with_nulls(scores), "rows": int(n_rows[at])})
     shown = confusion if n_rows[-1] else confusion[:-1]
     return {
-        "event": None if tree.event is None else tree.classes[tree.event],
+        "event": tree.event_label,
         "classes": list(tree.classes),
         "per_class": per_class,
         "confusion": shown.astype(float if weighted else int).tolist(),

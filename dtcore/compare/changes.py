@@ -146,9 +146,8 @@ def _differ(old: Floats, new: Floats) -> Flags:
 
 
 def _shared_event(before: Tree, after: Tree) -> Label | None:
-    if before.event is None or after.event is None:
+    if (event := before.event_label) is None or after.event is None:
         return None
-    event = before.classes[before.event]
     return event if after.target.level_of(event) == after.event else None
 
 

@@ -32,8 +32,7 @@ def predicts_event(tree: Tree) -> bool:
 
 def roles(tree: Tree) -> dict[str, Label | None]:
     """The event, the exposure and the id column, as JSON names them."""
-    event = None if tree.event is None else tree.classes[tree.event]
-    return {"event": event, "exposure": tree.exposure, "row_id": tree.row_id}
+    return {"event": tree.event_label, "exposure": tree.exposure, "row_id": tree.row_id}
 
 
 class Verdicts:

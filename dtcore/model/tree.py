@@ -99,6 +99,10 @@ class Tree:
         return self.target.categories
 
     @property
+    def event_label(self) -> Label | None:
+        return None if self.event is None else self.classes[self.event]
+
+    @property
     def class_array(self) -> NDArray[np.generic]:
         """The classes in their own type. Text, or an integer past int64, makes them objects."""
         boxed = any(type(c) is str or (type(c) is int and c >= 2**63) for c in self.classes)

@@ -23,7 +23,7 @@ _PARTY_NAME = re.compile(
     r"|(account|acct|policy|loan|contract|claim|case|household|subject)(id|no|nr|nbr|number|ref)"
     r"|(id|uuid|guid)(customer|client|patient|user|pol|policy)?"
 )
-_ID_NAME = re.compile(r"(?i:[\W_](id|uuid|guid)\W*$|^id[\W_])|[a-z](ID|Id)$|编号")
+_HAS_WORD_ID = re.compile(r"(?i:[\W_](id|uuid|guid)\W*$|^id[\W_])|[a-z](ID|Id)$|编号")
 _PERSONAL_NAME = re.compile(r"name|e-?mail|phone|address|姓名", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"\s*[+-]?\d[\d.,]*\s*([^\d\s.,][^\d]{0,11})")
 _FEWEST_ROWS = 10
@@ -42,7 +42,7 @@ def reason_to_leave_out(column: Column, kind: Kind) -> str | None:
 
 def named_like_identifier(name: str) -> bool:
     return _names_party(name) or any(
-        pattern.search(name) for pattern in (_IDENTIFIER_NAME, _ID_NAME)
+        pattern.search(name) for pattern in (_IDENTIFIER_NAME, _HAS_WORD_ID)
     )
 
 
@@ -53,7 +53,7 @@ def is_repeating_identifier(column: Column, kind: Kind) -> bool:
     """
     is_party = _names_party(column.name)
     if kind not in (Kind.NUMERIC, Kind.CATEGORICAL) or not (
-        is_party or _ID_NAME.search(column.name)
+        is_party or _HAS_WORD_ID.search(column.name)
     ):
         return False
     if kind is Kind.NUMERIC:
