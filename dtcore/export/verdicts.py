@@ -14,6 +14,7 @@ from dtcore.model.tree import Tree
 RARE = 0.25
 """A class with a smaller share of the rows is seldom the likeliest, even in a risky leaf."""
 
+_VISIBLE = 0.01  # of a mean, or of the target's spread if that is less
 _ROUNDING = 1e-6  # of a count of rows
 
 
@@ -76,8 +77,9 @@ class Verdicts:
         if tree.provenance.criterion == "quantile":
             return [f"{tree.loss.quantile:g} quantile, {rows}"]
         mean = float(value[0] if tree.means is None else tree.means[node])
+        is_near = abs(mean - value[0]) <= _VISIBLE * min(abs(mean), stats.std[ROOT])
         shown = f"observed {'mean' if tree.exposure is None else 'rate'} {number(mean)}"
-        observed = [] if number(mean) == number(value[0]) else [shown]
+        observed = [] if is_near or number(mean) == number(value[0]) else [shown]
         if tree.exposure is None or tree.loss.quantile is not None:  # a median gives no total
             return [f"± {number(stats.std[node])}, {rows}", *observed]
         exposure = float(stats.weight[node])

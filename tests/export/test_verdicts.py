@@ -9,7 +9,6 @@ import pytest
 import dtcore
 from dtcore.export.picture.content import picture
 from dtcore.export.verdicts import Verdicts, percent
-from dtcore.export.wording import number
 from dtcore.model.format import dumps
 from tests.tables import rare_events
 from tests.trees import assert_same_tree, build, categorical, leaf, mean, numeric, rare_event, split
@@ -94,15 +93,16 @@ def test_a_shrunk_leaf_keeps_what_was_observed(exposure, tmp_path):
     leaves = np.array([model.decide(row)["leaf"] for row in rows])
     for node in set(leaves.tolist()):
         total, line = data["n"][leaves == node].sum(), Verdicts(model.tree).line(node)
-        if exposure:
-            assert f"(total {total:,}, " in line
-        else:
-            assert number(total / (leaves == node).sum()) in line
-    assert "observed" in str(model)
+        size = years[leaves == node].sum() if exposure else (leaves == node).sum()
+        assert model.tree.means[node] == pytest.approx(total / size)
+        assert (f"(total {total:,}, " in line) == bool(exposure)
 
 
 def test_only_a_mean_that_differs_is_written():
     tree = build(split("x", 1.0, mean(1.0), mean(3.0)), [numeric("x")], numeric("y"))
+    tree = replace(tree, stats=tree.stats._replace(std=np.ones(3)))
     shrunk = replace(tree, means=tree.stats.value[:, 0] + [0, 0, 0.5])
     assert (dumps(tree).count(b'"mean"'), dumps(shrunk).count(b'"mean"')) == (0, 1)
     assert Verdicts(shrunk).line(2).endswith("observed mean 3.5)")
+    barely = replace(tree, means=tree.stats.value[:, 0] + [0, 0, 0.002])
+    assert "observed" not in Verdicts(barely).line(2)
