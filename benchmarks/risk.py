@@ -111,7 +111,11 @@ def cross_validate(frame: pd.DataFrame, kind: str, learner: Learner, seed: int) 
     for fold in range(N_FOLDS):
         rows, held_out, start = frame[folds != fold], frame[folds == fold], time.process_time()
         predicted, n_leaves = learner(kind, rows, held_out, seed)
-        seconds, (y, weight), known = time.process_time() - start, outcomes(held_out), outcomes(rows)
+        seconds, (y, weight), known = (
+            time.process_time() - start,
+            outcomes(held_out),
+            outcomes(rows),
+        )
         blind = np.full(len(y), np.average(known.y, weights=known.weight))
         d2 = 1 - deviance(kind, y, predicted, weight) / deviance(kind, y, blind, weight)
         auc = metrics.roc_auc_score(y, predicted) if kind == "event" else np.nan

@@ -5,18 +5,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.model.nodes import TIE, Floats
+from dtcore.distil.sample import Sample
+from dtcore.model.nodes import TIE
 from dtcore.table.table import Table
 
 _SHUFFLES, _LEVEL_SIGMAS = 20, 4.0
-_SKILL_SIGMAS = 2.5
 _FALSE_SPLITS = 0.05
-
-
-def effective_rows(weight: Floats) -> float:
-    """The number of equal rows that tell as much as rows of these weights (Kish 1965)."""
-    scaled = weight / weight.max()
-    return float(scaled.sum() ** 2 / (scaled @ scaled))
 
 
 def holds_counts(table: Table) -> bool:
@@ -34,11 +28,22 @@ def holds_counts(table: Table) -> bool:
     return len(np.unique(cell * len(table.target.categories) + table.y)) == table.n_rows
 
 
-def levels_matter(codes: NDArray[np.uint16], table: Table) -> bool:
+def blank_idle_columns(real: Sample) -> None:
+    """Make each column of many categories constant, unless they bear on the target."""
+    for feature in np.flatnonzero(real.many_valued):
+        if not _levels_matter(real.codes[feature], real):
+            real.codes[feature] = 0
+
+
+def _levels_matter(codes: NDArray[np.uint16], real: Sample) -> bool:
     """Whether a column's categories explain more of the target than they do when shuffled."""
-    weight, n_classes = table.weight / table.weight.max(), len(table.target.categories)
-    classes = table.y.astype(np.intp) if n_classes else 0
-    amount = weight if n_classes else weight * (table.y - np.average(table.y, weights=weight))
+    if real.groups is not None:  # one row of each, as the others would vouch for it
+        rows = np.unique(real.groups, return_index=True)[1]
+        if len(rows) > len(np.unique(codes)) / 2:
+            codes, real = codes[rows], real.take(rows)
+    weight, n_classes = real.weight / real.weight.max(), real.n_classes
+    classes = real.y.astype(np.intp) if n_classes else 0
+    amount = weight if n_classes else weight * (real.y - real.mean)
     width = max(n_classes, 1)
 
     def explained(levels: NDArray[np.intp]) -> float:
@@ -54,29 +59,9 @@ def levels_matter(codes: NDArray[np.uint16], table: Table) -> bool:
     )
 
 
-def shows_skill(guesses: Floats, y: Floats, weight: Floats, n_classes: int) -> bool:
-    """Whether (n_rows, n_outputs) guesses at unseen rows follow their targets, by a t-test."""
-    if np.count_nonzero(weight) < 3:
-        return False
-    shares = weight / weight.sum()
-    guesses = guesses - shares @ guesses
-    if n_classes:
-        classes = y.astype(np.intp)
-        prior = np.bincount(classes, shares)
-        together, spread = shares @ guesses[np.arange(len(y)), classes], 1 - prior @ prior
-    else:
-        y = y - shares @ y
-        together, spread = shares @ (guesses[:, 0] * y), shares @ y**2
-    if together <= 0 or spread <= 0:
-        return False
-    fit = together / spread * together / (shares @ np.einsum("ij,ij->i", guesses, guesses))
-    return bool(fit * (effective_rows(weight) - 2) > _SKILL_SIGMAS**2 * (1 - fit))
-
-
-def chance_share(n_cases: float, n_features: int) -> float:
-    """The share of the impurity that the best split seldom removes by luck.
+def significant_deviance(n_cases: float, n_features: int) -> float:
+    """The deviance that the best split of counted cases seldom removes by luck.
 
     A likelihood-ratio test, with Bonferroni's allowance for the splits that were tried.
     """
-    n_tried = max(n_features, 1) * math.log2(n_cases + 1)
-    return -math.expm1(-2 * math.log(n_tried / _FALSE_SPLITS) / n_cases)
+    return 2 * math.log(max(n_features, 1) * math.log2(n_cases + 1) / _FALSE_SPLITS)

@@ -5,14 +5,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.distil.sample import Rows, Sample
-from dtcore.distil.student import Test, total_impurity
-from dtcore.model.nodes import PRESENCE, TIE, Flags, Floats, Nodes, Stats, parents
+from dtcore.distil.evidence import Evidence
+from dtcore.distil.kernels import Rows
+from dtcore.distil.objective import Objective
+from dtcore.distil.plan import Plan, Test
+from dtcore.distil.sample import Sample
+from dtcore.model.nodes import PRESENCE, TIE, Flags, Floats, Nodes, Stats, is_leaf, parents
 from dtcore.model.reshape import starts_of
 from dtcore.table.table import Table
 
-_CLASS_PRIOR, _NUMBER_PRIOR = 6.0, 2.0
-"""In a node's answer, the teacher counts as so many real rows; four times that in doubt."""
+
+class Prior(NamedTuple):
+    """Made-up rows with the teacher's answers, which count in any node as `rows` real ones."""
+
+    made_up: Sample
+    answers: Floats
+    rows: float
+
+
+def prior_rows(objective: Objective, evidence: Evidence) -> float:
+    """How many real rows the teacher counts as. For a rare event, some 20 events' worth."""
+    of_rates = 15 * evidence.noise_ratio
+    if not objective.n_classes:
+        return 2 + of_rates
+    return 6 * (1 + 3 * evidence.doubt) * evidence.inflation + objective.rate_weight * of_rates
 
 
 class _Split(NamedTuple):
@@ -25,36 +41,32 @@ class _Split(NamedTuple):
 
 
 def finish(
-    table: Table,
-    real: Sample,
-    plan: list[Test | None],
-    made_up: Sample,
-    answers: Floats,
-    doubt: float = 0.0,
+    table: Table, real: Sample, plan: Plan, prior: Prior | None = None
 ) -> tuple[Nodes, Stats]:
     """Write out the plan. Each node answers as its real rows do, shrunk toward the teacher."""
-    queue = deque([(np.arange(real.n_rows), np.arange(made_up.n_rows))])
-    splits, described = [], []
-    prior = (_CLASS_PRIOR if real.n_classes else _NUMBER_PRIOR) * (1 + 3 * doubt)
-    for test in plan:
-        rows, others = queue.popleft()
-        described.append(
-            _describe(table, real, rows, made_up.weight[others], answers[others], prior)
-        )
-        if test:
+    prior = prior or Prior(real.take(np.empty(0, np.intp)), np.empty((0, 1)), 0.0)
+    made_up, splits, described, inner = prior.made_up, [], [], []
+    queue = deque([(plan, np.arange(real.n_rows), np.arange(made_up.n_rows))])
+    while queue:
+        node, rows, others = queue.popleft()
+        described.append(_describe(table, real, rows, prior, others))
+        inner.append(node.test is not None)
+        if test := node.test:
             codes, other_codes = real.codes[test.feature, rows], made_up.codes[test.feature, others]
-            right, other_right = test.right[codes], test.right[other_codes]
-            queue += (rows[~right], others[~other_right]), (rows[right], others[other_right])
             seen = np.bincount(np.append(codes, other_codes), minlength=len(test.right))[:-1] > 0
-            has_gaps = bool((codes == len(seen)).any())
-            heavier = table.weight[rows] @ (2.0 * right - 1) > TIE * table.weight[rows].sum()
-            splits.append(_write(table, real, test, seen, has_gaps, heavier))
+            sides = node.sides
+            if test.right[seen.argmax()]:  # low values go left, and missing ones alone never do
+                test, sides = Test(test.feature, ~test.right), sides[::-1]
+            queue += zip(sides, test.divide(real, rows), test.divide(made_up, others), strict=True)
+            lead = table.weight[rows] @ (2.0 * test.right[codes] - 1)
+            has_gaps, heavier = (codes == len(seen)).any(), lead > TIE * table.weight[rows].sum()
+            splits.append(_write(table, real, test, seen, bool(has_gaps), heavier))
     stats = Stats._make(np.array(column, np.float64) for column in zip(*described, strict=True))
-    return _assemble(np.array([test is not None for test in plan]), splits, stats), stats
+    return _assemble(np.array(inner), splits, stats), stats
 
 
 def _describe(
-    table: Table, real: Sample, rows: Rows, weights: Floats, answers: Floats, prior: float
+    table: Table, real: Sample, rows: Rows, prior: Prior, others: Rows
 ) -> tuple[int, float, float, Floats, Floats, float]:
     """One node's line of `Stats`."""
     y, weight = table.y[rows], table.weight[rows]
@@ -64,13 +76,34 @@ def _describe(
         own = counts / counts.sum()
         impurity, std = max(1 - own @ own, 0.0), 0.0
     else:
-        counts, own = np.empty(0), y[:1] + weight @ (y - y[0]) / total
-        impurity = weight @ (y - own) ** 2 / total
-        std = impurity**0.5
-    if len(weights):
-        trust = prior / (prior + real.weight[rows].sum())
-        own = (1 - trust) * own + trust * weights @ answers / weights.sum()
-    return len(rows), total, impurity, counts, own, std
+        counts, mean = np.empty(0), _mean(y, weight)
+        std = (weight @ (y - mean) ** 2 / total) ** 0.5
+        impurity = weight @ real.loss.of(y, mean) / total if std else 0.0
+        own = np.array([_mean(real.y[rows], real.weight[rows])])
+    if len(others):
+        weights = prior.made_up.weight[others]
+        trust = prior.rows / (prior.rows + real.weight[rows].sum())
+        own = (1 - trust) * own + trust * weights @ prior.answers[others] / weights.sum()
+    return len(rows), total, max(impurity, 0.0), counts, own, std
+
+
+def _mean(y: Floats, weight: Floats) -> float:
+    """Taken about one of the numbers, so that equal ones have an exact mean."""
+    return float(y[0] + weight @ (y - y[0]) / weight.sum())
+
+
+def balanced(nodes: Nodes, stats: Stats, mean: Floats) -> Stats:
+    """Scale the answers so that over the training rows they average `mean`."""
+    shares, value = stats.weight * is_leaf(nodes) / stats.weight[0], stats.value
+    if stats.counts.shape[1]:
+        for _ in range(5):
+            value = value * np.divide(mean, shares @ value, out=np.ones(len(mean)), where=mean > 0)
+            value /= value.sum(axis=1, keepdims=True)
+    elif value.min() >= 0 and mean[0] > 0:
+        value = value * (mean / (shares @ value))
+    else:
+        value = value + (mean - shares @ value)
+    return stats._replace(value=value)
 
 
 def _write(
@@ -93,7 +126,7 @@ def _assemble(inner: Flags, splits: list[_Split], stats: Stats) -> Nodes:
     fallback, learned = np.zeros(len(inner), np.int32), np.zeros(len(inner), np.bool_)
     fallback[inner] = [split.fallback for split in splits]
     learned[inner] = [split.learned for split in splits]
-    mass = total_impurity(stats)
+    mass = stats.weight * stats.impurity
     nodes = Nodes(
         child_start=starts_of(2 * inner) + np.int32(1),
         split_start=starts_of(inner),

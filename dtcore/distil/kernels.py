@@ -1,5 +1,7 @@
 """The method's few loops that NumPy cannot do quickly."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,15 @@ from dtcore.jit import kernel
 from dtcore.model.nodes import Flags, Floats, Indices
 
 Singles = NDArray[np.float32]
+Rows = NDArray[np.intp]
+
+
+class FlatPlan(NamedTuple):
+    """A planned tree as a look-up table."""
+
+    feature: Indices  # for each node; -1 in a leaf
+    child_start: Indices
+    child: Indices  # for each bin of each inner node's feature
 
 
 @kernel
@@ -47,3 +58,23 @@ def prune_at(
         leaves[node] = 1
         if is_split[node]:
             cost[node], leaves[node] = below, leaves[low] + leaves[high]
+
+
+@kernel
+def descend(
+    plan: FlatPlan, codes: NDArray[np.uint16], rows: Rows, start: int, leaves: Indices
+) -> None:
+    """Write the leaf that each row reaches from the node `start`."""
+    for at in range(len(rows)):
+        node = start
+        while plan.feature[node] >= 0:
+            code = codes[plan.feature[node], rows[at]]
+            node = plan.child[plan.child_start[node] + code]
+        leaves[at] = node
+
+
+@kernel
+def add_by_bin(codes: NDArray[np.uint16], rows: Rows, amounts: Floats, sums: Floats) -> None:
+    """`sums[codes[rows]] += amounts`, for one column."""
+    for at in range(len(rows)):
+        sums[codes[rows[at]]] += amounts[at]

@@ -4,30 +4,33 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtcore.distil.kernels import add_distances
-from dtcore.distil.sample import Rows, Sample
+from dtcore.distil.kernels import Rows, add_distances
+from dtcore.distil.sample import Sample
 from dtcore.distil.teacher import Teacher
 from dtcore.model.nodes import Floats
 from dtcore.threads import spread
 
-_NEIGHBOURS = 30
-_NEIGHBOUR_POOL = 4_000
+_NEIGHBOURS = 45
+_NEIGHBOUR_POOL = 2_500
 _NEIGHBOUR_FEATURES = 64
 _JITTER = 0.4
 _MADE_UP_WEIGHT = 3
-"""The made-up rows weigh at most this many times the real ones, and thrice that under doubt."""
+"""In a clean table, the made-up rows weigh at most this many times the real ones."""
 _LEAST_SHARE = 0.04
 _MOST_CELLS = 8_000_000
 _BLOCK = 1 << 11
 
 
 def make_up(
-    real: Sample, teacher: Teacher, rng: np.random.Generator, jobs: int
+    real: Sample, teacher: Teacher, coverage: float, rng: np.random.Generator, jobs: int
 ) -> tuple[Sample, Floats]:
     """Rows that could have been real, without targets, and the teacher's answers to them.
 
     Each takes every value from one real row or from a neighbour of it, and moves every number by
     a part of the two's difference (after MUNGE: Buciluă, Caruana and Niculescu-Mizil 2006).
+
+    Args:
+        coverage: The share of the table's evidence that `real` holds.
     """
     n_features, n_real = real.codes.shape
     n_made_up = min(40 * n_real, max(20_000, 2 * n_real), max(_MOST_CELLS // n_features, n_real))
@@ -44,24 +47,28 @@ def make_up(
             with np.errstate(over="ignore"):
                 moved = values[parent] + 2 * _JITTER * rng.standard_normal(n_made_up) * half_gap
             codes[feature] = bins.codes(moved)
-    weight = real.weight[first] * min(
-        1, _MADE_UP_WEIGHT * (1 + 2 * teacher.doubt) * n_real / n_made_up
-    )
-    made_up = replace(real, codes=codes, y=np.zeros(n_made_up), weight=weight)
+    # The noisier the real rows' own targets, the more the teacher's answers count beside them.
+    doubt, noise_ratio = teacher.evidence.doubt, min(teacher.evidence.noise_ratio, 100)
+    weight = real.weight[first] * min(1, _MADE_UP_WEIGHT * (1 + 2 * doubt) * n_real / n_made_up)
+    weight *= 1 + 0.3 * noise_ratio * coverage
+    made_up = replace(real, codes=codes, y=np.zeros(n_made_up), weight=weight, groups=None)
     blocks = np.array_split(np.arange(n_made_up), -(-n_made_up // (4 * _BLOCK)))
     answers = spread(lambda rows: teacher.answer(made_up.take(rows).values), blocks, jobs, share=1)
     return made_up, np.concatenate(answers)
 
 
-def make_lesson(real: Sample, made_up: Sample, answers: Floats) -> Sample:
+def make_lesson(real: Sample, made_up: Sample, answers: Floats, rate_weight: float) -> Sample:
     """The real rows first, then the labelled made-up ones; all together as heavy as the real.
 
-    A made-up row comes once for each class that it may well have, weighted by the square of the
-    probability, which draws the student toward where the answer changes.
+    A made-up row comes once for each class that it may well have, weighted by the probability.
+    Where classes matter more than rates that is squared, which draws the student toward where the
+    answer changes.
     """
     if real.n_classes:
-        shares = answers**2 / np.einsum("ij,ij->i", answers, answers)[:, None]
-        rows, classes = np.nonzero(shares >= shares.max(axis=1, keepdims=True) * _LEAST_SHARE)
+        shares = answers ** (2 - rate_weight)
+        shares /= np.einsum("ij->i", shares)[:, None]
+        lift = shares / real.mean.clip(min=1e-300) ** rate_weight
+        rows, classes = np.nonzero(lift >= lift.max(axis=1, keepdims=True) * _LEAST_SHARE)
         labelled = made_up.take(rows)
         y, weight = classes.astype(np.float64), labelled.weight * shares[rows, classes]
     else:
@@ -72,6 +79,7 @@ def make_lesson(real: Sample, made_up: Sample, answers: Floats) -> Sample:
         codes=np.concatenate([real.codes, labelled.codes], axis=1),
         y=np.concatenate([real.y, y]),
         weight=weight * real.n_rows / weight.sum(),
+        groups=None,
     )
 
 
