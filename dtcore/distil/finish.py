@@ -24,8 +24,8 @@ class Prior(NamedTuple):
 
 
 def prior_rows(objective: Objective, evidence: Evidence) -> float:
-    """How many real rows the teacher counts as. For a rare event, some 20 events' worth."""
-    of_rates = 15 * evidence.noise_ratio
+    """How many real rows the teacher counts as. For a rare event, some 25 events' worth."""
+    of_rates = 18 * evidence.noise_ratio
     if not objective.n_classes:
         return 2 + of_rates
     return 6 * (1 + 3 * evidence.doubt) * evidence.inflation + objective.rate_weight * of_rates

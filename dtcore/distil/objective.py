@@ -41,6 +41,11 @@ class Objective:
             return Rules(TWEEDIE, gaps=LEARNED_SIDE, power=self.loss.power)
         return Rules(SQUARED_ERROR, gaps=LEARNED_SIDE)
 
+    @property
+    def rates(self) -> float:
+        """How far the answers are rates, of an event or under a deviance: from 0 to 1."""
+        return self.rate_weight if self.n_classes else float(self.loss.power > 0)
+
     def mix(self, of_errors: float, of_deviance: float) -> float:
         """An amount of this loss, given what it would be under each of its two parts alone."""
         if not self.n_classes:

@@ -13,7 +13,9 @@ from dtcore.model.nodes import ROOT, Nodes, Stats, parents
 from dtcore.prune.ccp import Prunings
 
 _ERROR_PRICE, _DEVIANCE_PRICE = 0.2, 1.1
-_ERROR_GROWTH, _RATE_GROWTH, _NUMBER_GROWTH = 0.004, 0.015, 0.02
+_ERROR_GROWTH = 0.005
+_RATE_GROWTH, _NUMBER_GROWTH = (0.033, 0.8), (0.02, 0.5)
+"""What growing e times must add to D²: a factor, and the power of the D² that it multiplies."""
 
 
 def leaf_price(objective: Objective, evidence: Evidence, n_rows: int) -> float:
@@ -35,7 +37,7 @@ def settled_price(student: Student, nodes: Nodes, stats: Stats) -> float:
 
     On top of the price of each leaf, every doubling of the leaves must bring a set gain, since a
     reader feels a tree's size by its order of magnitude. Where little can be explained that gain
-    is smaller, as ranking improves with the square root of the deviance that is removed.
+    is smaller, since there a little deviance buys much ranking.
     """
     objective = student.objective
     prunings = Prunings(nodes, objective.risk(stats))
@@ -45,13 +47,17 @@ def settled_price(student: Student, nodes: Nodes, stats: Stats) -> float:
         counts = stats.counts[:, objective.event]
         counts = np.column_stack([counts, (stats.weight - counts).clip(min=0)])
         stats = stats._replace(counts=counts, value=counts / stats.weight[:, None])
+    deviance, (factor, power) = objective.risk(stats), _NUMBER_GROWTH
     if objective.n_classes:
-        deviance, share = (stats.counts * class_deviance(stats.value)).sum(axis=1), _RATE_GROWTH
-    else:
-        deviance, share = objective.risk(stats), _NUMBER_GROWTH
+        deviance = (stats.counts * class_deviance(stats.value)).sum(axis=1)
+        factor, power = _RATE_GROWTH
     leaves = cuts & ~cuts[parents(nodes)]  # at the price of a leaf alone
-    explained = deviance[ROOT] - deviance[leaves].sum() if leaves.any() else 0.0
-    of_deviance = share * np.sqrt(deviance[ROOT] * max(explained, 0))
+    explained = (
+        max(1 - deviance[leaves].sum() / deviance[ROOT], 0)
+        if leaves.any() and deviance[ROOT]
+        else 0
+    )
+    of_deviance = factor * explained**power * deviance[ROOT]
     growth = objective.mix(_ERROR_GROWTH * student.n_real, of_deviance)
     best = int((cost + growth * np.log(path["leaves"])).argmin())
     # Within the range of prices at which the greedy tree has that size.

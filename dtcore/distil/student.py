@@ -30,8 +30,8 @@ _WIDE_RIVALS, _WIDE_ENTROPY_RIVALS, _WIDE_ROOTS = 8, 4, 4
 """The wider search, for a tree that a limit keeps small. It is quick, and each split counts."""
 _CLEAR_WIN = 0.015
 """The share of the tree's gain by which a root must beat the real rows' own greedy split."""
-_LEAST_SHARE = 0.02
-"""A node with less of the weight keeps its greedy split."""
+_LEAST_SHARE, _LEAST_SHARE_FOR_RATES = 0.02, 0.6
+"""A node with less of the weight keeps its greedy split. Rates gain little by a look ahead."""
 _SEARCH_STEPS = 1.5e9
 """The look ahead ends after about this many visits to cells."""
 
@@ -97,10 +97,11 @@ class Student:
         if self._is_taught and not wide:
             roots = [self._steady_root(roots[0], draft.as_leaf[ROOT] - roots[0].cost, rows)]
         steps = (_SEARCH_STEPS - self._steps(first, rows, rivals)) / len(roots)
-        plans = []
+        rates = 0 if wide else self.objective.rates**4
+        plans, least_share = [], _LEAST_SHARE + rates * _LEAST_SHARE_FOR_RATES
         for root in roots:
             with progress.part(1 / len(roots)):
-                plans.append(self._complete(root, rivals, steps))
+                plans.append(self._complete(root, rivals, steps, least_share * self.n_real))
         return min(plans, key=self._cost) if len(plans) > 1 else plans[0]
 
     def _steady_root(self, best: Fork, gain: float, rows: Rows) -> Fork:
@@ -113,7 +114,9 @@ class Student:
         steady = steady and steady.within(self.limits.max_leaves)
         return steady if steady and steady.cost < best.cost + _CLEAR_WIN * gain else best
 
-    def _complete(self, root: Fork, rivals: list[dict[str, int]], steps: float) -> Plan:
+    def _complete(
+        self, root: Fork, rivals: list[dict[str, int]], steps: float, least_weight: float
+    ) -> Plan:
         """The plan below a root, whose larger nodes try other splits while the steps last."""
         lesson, whole, n_leaves = self.lesson, Plan(), root.leaves
         all_rows = lesson.n_rows * np.log2(n_leaves)  # about, over all the layers
@@ -123,7 +126,7 @@ class Student:
             plan, drafted, rows, depth = queue.popleft()
             n_others = n_leaves - (drafted.leaves if drafted else 1)
             fork = self._fed(drafted, rows)
-            is_large = depth > 0 and lesson.weight[rows].sum() > _LEAST_SHARE * self.n_real
+            is_large = depth > 0 and lesson.weight[rows].sum() > least_weight
             if fork and is_large and steps > 0:
                 steps -= (spent := self._steps(fork, rows, rivals))
                 progress.advance(max(spent / _SEARCH_STEPS, len(rows) / all_rows))
