@@ -33,7 +33,7 @@ def make_up(
         coverage: The share of the table's evidence that `real` holds.
     """
     n_features, n_real = real.codes.shape
-    n_made_up = min(40 * n_real, max(20_000, 2 * n_real), max(_MOST_CELLS // n_features, n_real))
+    n_made_up = min(80 * n_real, max(20_000, 2 * n_real), max(_MOST_CELLS // n_features, n_real))
     first = np.arange(n_made_up) % n_real
     near = _neighbours(real, teacher.importance, rng, jobs)
     second = near[first, rng.integers(near.shape[1], size=n_made_up)]
@@ -61,11 +61,11 @@ def make_lesson(real: Sample, made_up: Sample, answers: Floats, rate_weight: flo
     """The real rows first, then the labelled made-up ones; all together as heavy as the real.
 
     A made-up row comes once for each class that it may well have, weighted by the probability.
-    Where classes matter more than rates that is squared, which draws the student toward where the
+    Where classes matter more than rates that is cubed, which draws the student toward where the
     answer changes.
     """
     if real.n_classes:
-        shares = answers ** (2 - rate_weight)
+        shares = answers ** (3 - 2 * rate_weight)
         shares /= np.einsum("ij->i", shares)[:, None]
         lift = shares / real.mean.clip(min=1e-300) ** rate_weight
         rows, classes = np.nonzero(lift >= lift.max(axis=1, keepdims=True) * _LEAST_SHARE)

@@ -48,7 +48,7 @@ def exact_rule(table: Table, real: Sample, limits: Limits, jobs: int) -> tuple[N
 
 
 def _is_simpler_than_its_rows(real: Sample, nodes: Nodes) -> bool:
-    """Whether naming an exact tree's splits takes fewer bits than listing the targets would."""
+    """Whether naming an exact tree's splits takes far fewer bits than listing the targets."""
     if real.n_rows < _FEWEST_ROWS_TO_DOUBT or len(nodes.share) == 1:
         return True
     _, sizes = np.unique(real.y, return_counts=True)
@@ -56,7 +56,7 @@ def _is_simpler_than_its_rows(real: Sample, nodes: Nodes) -> bool:
     targets = -sizes @ np.log2(sizes / real.n_rows) / copies
     n_bins = np.array([len(real.bins[feature].high) for feature in nodes.feature])
     choices = np.where(np.diff(nodes.level_start), np.diff(nodes.level_start), np.log2(n_bins))
-    return bool((choices + np.log2(2 * len(real.bins))).sum() < targets)
+    return bool((choices + np.log2(2 * len(real.bins))).sum() < targets * 2 / 3)
 
 
 def of_counts(real: Sample, n_cases: float, limits: Limits, jobs: int) -> Plan:
