@@ -54,7 +54,7 @@ def release(array: NDArray[Any], start: int = 0) -> None:
 def _mapped(shape: tuple[int, ...], dtype: DTypeLike, n_huge: int) -> NDArray[Any]:
     """An empty array that begins with so many huge pages."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    if size < _WORTH_OWN_PAGES:
+    if size < _WORTH_OWN_PAGES or not hasattr(mmap, "MADV_DONTNEED"):  # as on Windows
         return np.empty(shape, dtype)
     # Linux aligns a mapping to huge pages if it is a whole number of them.
     length = math.ceil(size / _HUGE_PAGE) * _HUGE_PAGE

@@ -22,7 +22,8 @@ def test_every_dependency_is_pinned_to_a_version_that_it_allows():
     pins = {pin.name: str(pin.specifier).removeprefix("==") for pin in listed("constraints.txt")}
     for group in (PROJECT["dependencies"], *PROJECT["optional-dependencies"].values()):
         for needed in map(Requirement, group):
-            assert pins[canonicalize_name(needed.name)] in needed.specifier, "run `make pins`"
+            if needed.name != PROJECT["name"]:
+                assert pins[canonicalize_name(needed.name)] in needed.specifier, "run `make pins`"
 
 
 def test_the_image_has_all_that_serving_and_releasing_import():
