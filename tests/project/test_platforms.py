@@ -1,4 +1,4 @@
-"""`dtcore` without what Windows lacks. `.ci/versions` also resolves the dependencies for Windows."""
+"""`dtcore` without what Windows lacks. `.ci/versions` resolves its dependencies for Windows."""
 
 import subprocess
 import sys
