@@ -23,6 +23,8 @@ _RULE_LEAVES, _RULE_ROWS, _OBVIOUS_LEAVES = 32, 3, 4
 _FEWEST_ROWS_TO_DOUBT = 50
 _TESTED_DEPTH, _SHUFFLES, _MARGIN = 3, 99, 1.2
 """Noise beats all the shuffles once in a hundred times, and by this factor far less often."""
+_MANY_ROWS, _FEWEST_SHUFFLES, _CLEAR_MARGIN = 20_000, 15, 4
+"""Shuffles of a large table are slow, so they end once its gain is clearly beyond them."""
 
 
 def exact_rule(table: Table, real: Sample, limits: Limits, jobs: int) -> tuple[Nodes, Stats] | None:
@@ -81,10 +83,12 @@ def significant(real: Sample, limits: Limits, rng: np.random.Generator, jobs: in
 
     found, luck = gain_per_leaf(np.arange(real.n_rows)), 0.0
     inflation = design_effect((real.outputs - real.mean) * real.weight[:, None], real.groups)
-    for _ in range(_SHUFFLES):
+    for n_done in range(1, _SHUFFLES + 1):
         luck = max(luck, inflation * gain_per_leaf(rng.permutation(real.n_rows)))
         if luck * _MARGIN >= found:
             return Plan()
+        if n_done >= _FEWEST_SHUFFLES and luck * _CLEAR_MARGIN < found and real.n_rows > _MANY_ROWS:
+            break
     return priced(replace(student, price=luck))
 
 
