@@ -218,8 +218,10 @@ class Model:
         from dtcore.route import answer
 
         tree, surprises = self.tree, Surprises(self.tree)
-        is_encoded = _is_encoded(data, tree.features)
-        rows = Rows(len(data), data.T, {}) if is_encoded else read_rows(data, tree.features)
+        if _is_encoded(data, tree.features):
+            rows = Rows(len(data), data.T, {})
+        else:
+            rows = read_rows(data, tree.features, keep_float32=True)
         surprises.add(rows)
         return answer(tree, rows.columns, rows.n_rows, available_cpus()), surprises
 
@@ -261,7 +263,7 @@ def _is_encoded(data: Any, features: Sequence[Feature]) -> bool:
     """Whether data is an array of floats that reading would leave as they are."""
     return (
         type(data) is np.ndarray
-        and data.dtype.kind == "f"
+        and data.dtype.type in (np.float32, np.float64)
         and data.shape[1:] == (len(features),)
         and all(f.kind is Kind.NUMERIC and not f.missing_tokens for f in features)
     )

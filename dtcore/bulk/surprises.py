@@ -8,6 +8,7 @@ import numpy as np
 
 from dtcore.errors import counted, quote
 from dtcore.model.features import Feature, Kind
+from dtcore.model.float32 import widen
 from dtcore.model.nodes import Flags, Floats
 from dtcore.model.tree import Tree
 from dtcore.table.rows import Rows
@@ -67,7 +68,7 @@ def _out_of_range(tree: Tree, columns: Sequence[Floats], n_rows: int) -> list[Fe
     if not ranged:
         return []
     step = -(-n_rows // _SAMPLE_ROWS)
-    values = np.array([columns[at][::step] for at in ranged]).T
+    values = np.array([widen(columns[at][::step]) for at in ranged]).T
     low, high = np.array([(f.low, f.high) for f in ranged.values()]).T
     n_outside = ((values < low) | (values > high)).sum(axis=0)
     return list(compress(ranged.values(), 2 * n_outside > (~np.isnan(values)).sum(axis=0)))

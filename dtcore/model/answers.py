@@ -13,6 +13,7 @@ import numpy as np
 
 from dtcore.errors import DataError, OptionError, quote
 from dtcore.model.features import Kind, Task, date_text, label_text
+from dtcore.model.float32 import plain_scalar
 from dtcore.model.nodes import BLEND, PRESENCE, ROOT, Floats, children
 from dtcore.model.rows import Row, RowReader
 from dtcore.model.tree import Tree
@@ -207,7 +208,8 @@ def read_row(reader: RowReader, row: Mapping[str, Any], unseen: str) -> Row:
         raise OptionError(f"unseen must be 'reject' or 'missing', not {quote(unseen)}.")
     sent: object = row
     if hasattr(row, "items"):  # a pandas Series is no Mapping
-        sent = {str(name): json_value(cell) for name, cell in row.items()}
+        # A Series keeps a cell's float32 when it is looked up, but not when it is iterated over.
+        sent = {str(name): json_value(row[name]) for name, _ in row.items()}
     read = reader.read(sent, reject_unseen=unseen == "reject")
     if read.problems:
         lines = [
@@ -235,7 +237,7 @@ def json_value(cell: Any) -> Any:
     if isinstance(cell, np.datetime64):
         cell = cell.astype("datetime64[us]")  # in finer units, `item` gives an integer
     if isinstance(cell, np.generic):
-        cell = cell.item()
+        cell = plain_scalar(cell)
     if isinstance(cell, Decimal):
         cell = float(cell)
     # NaN and pandas' NaT differ from themselves; its NA does not even say.

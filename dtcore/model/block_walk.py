@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.model.blocks import Block, widen
+from dtcore.model.blocks import Block
+from dtcore.model.float32 import narrow_thresholds
 from dtcore.model.nodes import BLEND, ROOT, Flags, Floats, is_leaf, parents
 from dtcore.model.tree import Tree
 from dtcore.model.walk import NO_SPLIT
@@ -132,12 +133,7 @@ class BlockWalk:
 
     @cached_property
     def _narrowed(self) -> Floats:
-        """For each split, the highest float32 that is low once widened. That spares the rows'."""
-        threshold = self._nodes.threshold
-        with np.errstate(over="ignore"):
-            nearest = threshold.astype(np.float32)
-            lower = np.nextafter(nearest, np.float32(-np.inf))
-        return np.where(widen(nearest) > threshold, lower, nearest).astype(np.float64)
+        return narrow_thresholds(self._nodes.threshold)
 
     @cached_property
     def _narrow_threshold(self) -> Floats:

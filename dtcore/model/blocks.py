@@ -13,9 +13,9 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
+from dtcore.model.float32 import widen
 from dtcore.model.nodes import Flags, Floats
 from dtcore.model.rows import EXACT, Column, Row, RowReader, unknown_warning
 
@@ -123,12 +123,6 @@ class BlockReader:
             else:
                 values[index], narrow[index] = cells, cells.dtype.type is np.float32
         return values, shown, narrow
-
-
-def widen(numbers: NDArray[np.float32]) -> Floats:
-    """Each float32 as the shortest decimal that rounds to it, which is what its sender wrote."""
-    decimals = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)
-    return np.where(np.isinf(numbers), numbers, np.array(orjson.loads(decimals), np.float64))
 
 
 def as_json(cells: Cells) -> list[Any]:

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.model.float32 import narrow_thresholds
 from dtcore.model.loss import Loss
 from dtcore.model.nodes import Floats, Indices, Nodes, Stats
 from dtcore.model.tree import Tree, likeliest
@@ -73,8 +74,8 @@ class Answers:
 
 
 def answer(tree: Tree, columns: Sequence[Floats] | Floats, n_rows: int, jobs: int = 1) -> Answers:
-    """Walk every row. `columns` has one encoded array for each of the tree's features."""
-    nodes, block_size, read_block = _blocks(tree.nodes, columns)
+    """Walk every row. `columns` has one encoded array, float64 or float32, for each feature."""
+    nodes, block_size, read_block = _blocks(_for_float32(tree.nodes, columns), columns)
     n_outputs = tree.stats.value.shape[1]
     if plain.is_cheaper(n_rows * (tree.depth + 1)):
         found = plain.find_ends(nodes, read_block(0, n_rows))
@@ -99,6 +100,17 @@ def answer(tree: Tree, columns: Sequence[Floats] | Floats, n_rows: int, jobs: in
     starts = range(0, max(n_rows, 1), block_size)
     blended, values = zip(*spread(walk_block, starts, min(jobs, len(starts))), strict=True)
     return Answers(tree, leaf, np.concatenate(blended), np.concatenate(values))
+
+
+def _for_float32(nodes: Nodes, columns: Sequence[Floats] | Floats) -> Nodes:
+    """Nodes that send the values of any float32 columns where their decimals would go."""
+    arrays = [columns] if isinstance(columns, np.ndarray) else columns
+    narrow = np.array([array.dtype.type is np.float32 for array in arrays], np.bool_)
+    if not narrow.any():
+        return nodes
+    narrow = np.broadcast_to(narrow, len(columns))[nodes.feature]
+    threshold = np.where(narrow, narrow_thresholds(nodes.threshold), nodes.threshold)
+    return nodes._replace(threshold=threshold)
 
 
 def _blocks(

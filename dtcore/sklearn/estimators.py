@@ -21,6 +21,7 @@ from dtcore import training
 from dtcore.api import Model
 from dtcore.errors import DataError, quote
 from dtcore.model.features import Task, fold
+from dtcore.model.float32 import is_narrow, widen
 from dtcore.model.nodes import Floats
 from dtcore.sklearn.inputs import column_names, named_columns
 from dtcore.sklearn.parameters import as_options, with_parameters
@@ -55,6 +56,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         weight = None
         if sample_weight is not None:
             weight = _unused_name("sample_weight", columns)
+            sample_weight = _decimals(sample_weight)
             columns[weight] = _check_sample_weight(sample_weight, targets, dtype=np.float64)
         options = as_options(self.get_params() | {"task": task.value, "weight": weight})
         return Model(training.fit(read_training(columns, target, options), options)), targets
@@ -123,11 +125,17 @@ def _as_targets(task: Task, y: Any) -> NDArray[Any]:
         raise DataError("Fitting requires y to be passed, but the target y is None.")
     dtype = np.float64 if task is Task.REGRESSION else None
     targets: NDArray[Any] = check_array(
-        column_or_1d(y, warn=True), dtype=dtype, ensure_2d=False, input_name="y"
+        _decimals(column_or_1d(y, warn=True)), dtype=dtype, ensure_2d=False, input_name="y"
     )
     if task is Task.CLASSIFICATION:
         check_classification_targets(targets)
     return targets
+
+
+def _decimals(values: Any) -> Any:
+    """A column of float32 as its decimals, before scikit-learn casts it. Anything else as it is."""
+    array = np.asarray(values)
+    return widen(array) if array.ndim == 1 and is_narrow(array.dtype) else values
 
 
 def _unused_name(name: str, names: Iterable[str]) -> str:

@@ -47,6 +47,8 @@ def _as_matrix(estimator: Any, data: Any) -> NDArray[Any]:
         data = data.toarray()
     # Left to itself, NumPy makes text of the numbers in a list that also holds text.
     dtype = object if isinstance(data, list | tuple) else None
+    if dtype is object:  # and takes the type from the cells of a row that is a float32 array
+        data = [list(row) if isinstance(row, np.ndarray) and row.ndim else row for row in data]
     matrix: NDArray[Any] = check_array(
         data, dtype=dtype, ensure_all_finite=False, estimator=estimator, input_name="X"
     )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from dtcore.errors import quote
 from dtcore.model.features import Feature, Kind, Label, date_text
+from dtcore.model.float32 import widen
 
 Mark = Literal[".", ","]
 Order = Literal["ymd", "dmy", "mdy"]
@@ -163,6 +164,33 @@ class ArrayColumn(Column):
 
     def cell(self, row: int) -> Label | None:
         return None if np.isnan(self.array[row]) else self.array[row].item()
+
+    def _select(self, rows: Positions) -> Self:
+        return replace(self, array=self.array[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Float32Column(Column):
+    """Float32 or float16 numbers, which are read as their decimals once anything asks for them."""
+
+    array: NDArray[Any]
+
+    @cached_property
+    def _decimals(self) -> ArrayColumn:
+        return ArrayColumn(self.name, self.kind, widen(self.array))
+
+    def numbers(self, mark: Mark | None = None) -> Numbers:
+        return self._decimals.numbers(mark)
+
+    def without_tokens(self, feature: Feature) -> Self:
+        is_gap = np.isnan(self._decimals.without_tokens(feature).array)
+        return replace(self, array=np.where(is_gap, np.nan, self.array))
+
+    def labels(self) -> Labels:
+        return self._decimals.labels()
+
+    def cell(self, row: int) -> Label | None:
+        return self._decimals.cell(row)
 
     def _select(self, rows: Positions) -> Self:
         return replace(self, array=self.array[rows])

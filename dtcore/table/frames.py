@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from dtcore.errors import DataError, quote
 from dtcore.model.features import Kind, Label
+from dtcore.model.float32 import is_narrow, plain_scalar, widen
 from dtcore.model.rows import EXACT
 from dtcore.table.columns import (
     LAST_SECOND,
@@ -21,6 +22,7 @@ from dtcore.table.columns import (
     Codes,
     Column,
     DateColumn,
+    Float32Column,
     Labels,
 )
 from dtcore.table.source import Source
@@ -102,6 +104,8 @@ def _array(name: str, array: NDArray[Any]) -> Column:
         return DateColumn(name, Kind.DATE, np.minimum(since / np.timedelta64(1, "s"), LAST_SECOND))
     if array.dtype.kind not in "biufOUT":
         raise _unsupported(name, array.dtype)
+    if is_narrow(array.dtype):
+        return Float32Column(name, Kind.NUMERIC, np.asarray(np.ma.filled(array, np.nan)))
     if array.dtype.kind in "OUT" or np.ma.is_masked(array):
         return _list(name, array.tolist())
     kind = Kind.BOOLEAN if array.dtype.kind == "b" else Kind.NUMERIC
@@ -110,6 +114,8 @@ def _array(name: str, array: NDArray[Any]) -> Column:
 
 def _list(name: str, cells: Sequence[Any]) -> Column:
     types = set(map(type, cells))
+    if types <= {np.float32, type(None)} and np.float32 in types:
+        return _array(name, np.array(cells, np.float32))
     if types <= {float, np.float64, type(None)}:
         return ArrayColumn(name, Kind.NUMERIC, np.array(cells, np.float64))
     try:
@@ -123,6 +129,12 @@ def _pandas(name: str, series: Any) -> Column:
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _array(name, series.to_numpy())
+    if is_narrow(dtype):
+        width = getattr(dtype, "subtype", dtype).itemsize
+        return _array(name, series.to_numpy(f"f{width}", na_value=np.nan))
+    if dtype.name == "category" and is_narrow(dtype.categories.dtype):
+        decimals = widen(dtype.categories.to_numpy()).tolist()
+        return _coded(name, decimals, series.array.codes, Kind.CATEGORICAL)
     if dtype.name == "category":
         return _coded(name, dtype.categories.tolist(), series.array.codes, Kind.CATEGORICAL)
     if dtype.name.startswith("period"):
@@ -155,6 +167,8 @@ def from_series(name: str, series: "pl.Series") -> Column:
     if dtype == pl.Boolean:
         codes = series.cast(pl.Int8).fill_null(NO_LABEL).to_numpy().astype(np.intp)
         return CodedColumn(name, Kind.BOOLEAN, Labels([False, True], codes))
+    if dtype.is_float():
+        return _array(name, series.to_numpy())
     if dtype.is_numeric():
         floats = series.cast(pl.Float64).to_numpy()
         if not dtype.is_integer() or not (abs(floats) >= EXACT).any():
@@ -194,6 +208,8 @@ def _label(name: str, cell: Any) -> Label | None:
         if abs(int(cell)) > sys.float_info.max:
             raise DataError(f"Column {quote(name)} holds a number too large for float64. Scale it.")
         return int(cell)
+    if isinstance(cell, np.float32 | np.float16):
+        cell = plain_scalar(cell)
     if isinstance(cell, Real | Decimal):
         return None if cell != cell else float(cell)
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):  # pandas.NA and pandas.NaT

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from dtcore.errors import DataError, listed
 from dtcore.model.features import Feature, Kind, Label
+from dtcore.model.float32 import widen
 from dtcore.model.nodes import Floats
 from dtcore.options import Options
+from dtcore.table.columns import Column, Float32Column
 from dtcore.table.encode import encode
 from dtcore.table.opening import open_named
 from dtcore.table.source import Source
@@ -34,13 +36,23 @@ class Rows:
     @cached_property
     def values(self) -> Floats:
         """A copy of the columns: (n_features, n_rows) in C order."""
-        return np.array(self.columns, np.float64).reshape(len(self.columns), self.n_rows)
+        return np.array(list(map(widen, self.columns))).reshape(len(self.columns), self.n_rows)
 
 
-def read_rows(data: Any, features: Sequence[Feature], options: Options | None = None) -> Rows:
-    """Read a path, a frame or a dict by column name, or a 2-D array in the features' order."""
+def read_rows(
+    data: Any,
+    features: Sequence[Feature],
+    options: Options | None = None,
+    *,
+    keep_float32: bool = False,
+) -> Rows:
+    """Read a path, a frame or a dict by column name, or a 2-D array in the features' order.
+
+    Args:
+        keep_float32: Columns may stay float32, for `route.answer`, which reads them as they are.
+    """
     sources = open_named(data, [feature.name for feature in features], options or Options())
-    parts = [encode_rows(source, features) for source in sources]
+    parts = [encode_rows(source, features, keep_float32) for source in sources]
     if len(parts) == 1:
         return parts[0]
     n_rows = 0
@@ -50,26 +62,33 @@ def read_rows(data: Any, features: Sequence[Feature], options: Options | None = 
             unseen.setdefault(name, {}).update({n_rows + row: labels[row] for row in labels})
         n_rows += part.n_rows
     columns = zip(*(part.columns for part in parts), strict=True)
-    return Rows(n_rows, list(map(np.concatenate, columns)), unseen)
+    return Rows(n_rows, [np.concatenate(list(map(widen, each))) for each in columns], unseen)
 
 
-def encode_rows(source: Source, features: Sequence[Feature]) -> Rows:
+def encode_rows(source: Source, features: Sequence[Feature], keep_float32: bool = False) -> Rows:
     """Read each feature from the column of its name."""
     names = [feature.name for feature in features]
     columns, unseen = [], {}
     places = list(zip(features, _locate(source, names), strict=True))
-    ready = source.plain_numbers(
-        [at for each, at in places if each.kind is Kind.NUMERIC and not each.missing_tokens]
-    )
+    numeric = [at for each, at in places if each.kind is Kind.NUMERIC and not each.missing_tokens]
+    ready, may_stay_narrow = source.plain_numbers(numeric), set(numeric if keep_float32 else ())
     for feature, at in places:
         if at in ready:
             columns.append(ready[at])
             continue
-        encoded = encode(source.load(at), feature)
+        column = source.load(at)
+        if at in may_stay_narrow and _is_float32(column):
+            columns.append(column.array)
+            continue
+        encoded = encode(column, feature)
         columns.append(encoded.values.astype(np.float64, copy=False))
         if encoded.unseen:
             unseen[feature.name] = encoded.unseen
     return Rows(source.n_rows, columns, unseen)
+
+
+def _is_float32(column: Column) -> TypeGuard[Float32Column]:
+    return isinstance(column, Float32Column) and column.array.dtype.type is np.float32
 
 
 def _locate(source: Source, names: list[str]) -> list[int]:

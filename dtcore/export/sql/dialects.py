@@ -82,7 +82,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def number(self, column: str) -> str:
-        """A column as float64, with NULL for NaN."""
+        """A column as float64, with NULL for NaN. A float32 is the decimal that it prints as."""
 
     @abstractmethod
     def seconds(self, column: str) -> str:
@@ -154,7 +154,11 @@ class Duckdb(Dialect):
         return repr(value) if "e" in repr(value) else f"{value!r}e0"  # else it is a DECIMAL
 
     def number(self, column: str) -> str:
-        return f"nullif(TRY_CAST({column} AS DOUBLE), 'NaN'::DOUBLE)"
+        number = (
+            f"CASE WHEN typeof({column}) = 'FLOAT' THEN TRY_CAST({self.text(column)} AS DOUBLE) "
+            f"ELSE TRY_CAST({column} AS DOUBLE) END"
+        )
+        return f"nullif({number}, 'NaN'::DOUBLE)"
 
     def seconds(self, column: str) -> str:
         return (
@@ -195,7 +199,8 @@ class Postgres(Dialect):
         return f"'{value!r}'::float8"
 
     def number(self, column: str) -> str:
-        return f"nullif({column}::float8, 'NaN')"
+        # A test of the type would spare the text, but a generated column may not call pg_typeof.
+        return f"nullif({column}::text::float8, 'NaN')"
 
     def seconds(self, column: str) -> str:
         return f"extract(epoch FROM {column})::float8"
@@ -240,7 +245,11 @@ class Spark(Dialect):
         return f"{value!r}D"
 
     def number(self, column: str) -> str:
-        return f"nanvl(try_cast({column} AS DOUBLE), NULL)"
+        number = (
+            f"CASE WHEN typeof({column}) = 'float' THEN try_cast({self.text(column)} AS DOUBLE) "
+            f"ELSE try_cast({column} AS DOUBLE) END"
+        )
+        return f"nanvl({number}, NULL)"
 
     def seconds(self, column: str) -> str:
         local = self.text(f"try_cast({column} AS TIMESTAMP_NTZ)")

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from dtcore.errors import quote
 from dtcore.model.blocks import Cells, as_floats
+from dtcore.model.float32 import widen
 from dtcore.model.nodes import Floats
 from dtserve.errors import ApiError
 from dtserve.loop import leave_loop
@@ -97,10 +98,4 @@ class Tensor(NamedTuple):
 
 def _usable(numbers: NDArray[Any]) -> NDArray[Any]:
     """FP16 becomes the shortest decimals that round to it. For FP32, the model sees to that."""
-    if numbers.dtype != np.float16:
-        return numbers
-    patterns = numbers.view(np.uint16)
-    present = np.flatnonzero(np.bincount(patterns)).astype(np.uint16)
-    decimals = np.empty(2**16)
-    decimals[present] = [float(str(number)) for number in present.view(np.float16)]
-    return decimals[patterns]
+    return widen(numbers) if numbers.dtype == np.float16 else numbers

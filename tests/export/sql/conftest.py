@@ -50,7 +50,7 @@ class Engine:
 class SparkEngine(Engine):
     def select(self, listing, wanted, table):
         own = {"DOUBLE PRECISION": "DOUBLE", "TEXT": "STRING", "TIMESTAMP": "TIMESTAMP_NTZ"}
-        own["TIMESTAMPTZ"] = "TIMESTAMP"
+        own |= {"TIMESTAMPTZ": "TIMESTAMP", "REAL": "FLOAT"}
         types = ["BIGINT", *(own.get(kind, kind) for kind, _ in table.values())]
         schema = ", ".join(f"c{at} {kind}" for at, kind in enumerate(types))
         frame = self.connection.createDataFrame(numbered(table), schema)
