@@ -1,14 +1,14 @@
 """A store's files in a folder on a local or mounted disk."""
 
 import errno
-import fcntl
 import os
 import stat
 import time
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TypeVar
 
 from dtcore.store.backend import PROBE_BYTES
 from dtcore.store.errors import StoreError
@@ -16,9 +16,13 @@ from dtcore.store.errors import StoreError
 _LOCK_FILE = ".lock"
 _LOCK_SECONDS = 30.0
 # Without O_NONBLOCK, a named pipe in a file's place would hang its reader.
-_READ = os.O_RDONLY | os.O_NONBLOCK
+_READ = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOSYS, errno.ENOTSUP)
+_WINDOWS = os.name == "nt"
+_SHARING_SECONDS = 2.0
+
+_T = TypeVar("_T")
 
 
 class LocalBackend:
@@ -85,7 +89,7 @@ class LocalBackend:
         with _reporting("write", path), _draft(path, new) as draft, _locked(path.parent):
             unchanged = self.read(folder, file, len(old)) == old
             if unchanged:
-                draft.replace(path)
+                _when_free(lambda: draft.replace(path))
             return unchanged
 
     def stamp(self, folder: str, file: str) -> Hashable:
@@ -115,9 +119,19 @@ def _reporting(action: str, path: Path) -> Iterator[None]:
         raise StoreError(f"Cannot {action} {path}: {error.strerror}.") from error
 
 
+def _when_free(call: Callable[[], _T]) -> _T:
+    """Windows refuses to replace a file that is open, and to open one that is being replaced."""
+    deadline = time.monotonic() + _SHARING_SECONDS
+    while _WINDOWS and time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return call()
+        time.sleep(0.01)
+    return call()
+
+
 @contextmanager
 def _opened(path: Path, flags: int) -> Iterator[int]:
-    handle = os.open(path, flags, 0o666)
+    handle = _when_free(lambda: os.open(path, flags, 0o666))
     try:
         yield handle
     finally:
@@ -137,7 +151,9 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 def _sync(folder: Path) -> None:
     """Make a folder's new names survive a power cut, which syncing their files does not."""
-    with _opened(folder, os.O_RDONLY) as handle:
+    if not hasattr(os, "O_DIRECTORY"):  # Windows cannot open a folder
+        return
+    with _opened(folder, os.O_RDONLY | os.O_DIRECTORY) as handle:
         try:
             os.fsync(handle)
         except OSError as error:
@@ -180,39 +196,52 @@ def _draft(path: Path, data: bytes) -> Iterator[Path]:
 
 def _claim(path: Path, draft: Path) -> bool:
     """Give a draft its name unless that is taken. A rename alone would overwrite."""
-    try:
-        path.hardlink_to(draft)
-    except FileExistsError:
-        return False
-    except OSError as error:
-        if error.errno not in _NO_HARD_LINKS:
-            raise
-        with _locked(path.parent):
-            if os.path.lexists(path):
-                return False
-            draft.replace(path)
-    return True
+    # Windows could not remove the draft while a reader has its link open.
+    if not _WINDOWS and hasattr(os, "link"):
+        try:
+            path.hardlink_to(draft)
+        except FileExistsError:
+            return False
+        except OSError as error:
+            if error.errno not in _NO_HARD_LINKS:
+                raise
+        else:
+            return True
+    with _locked(path.parent):
+        if is_free := not os.path.lexists(path):
+            _when_free(lambda: draft.replace(path))
+        return is_free
 
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
     """Keep other writers out. The system frees the lock of a process that is killed."""
+    import filelock  # slow to import, and readers need none
+
     path = folder / _LOCK_FILE
     # NFS locks only what is open for writing. Elsewhere, reading another user's file is enough.
     theirs = path.exists() and not os.access(path, os.W_OK)
-    with _opened(path, os.O_RDONLY if theirs else os.O_RDWR | os.O_CREAT) as handle:
+    with ExitStack() as held:
+        handle = held.enter_context(
+            _opened(path, os.O_RDONLY if theirs else os.O_RDWR | os.O_CREAT)
+        )
         _share(path, 0o044)
         deadline = time.monotonic() + _LOCK_SECONDS
-        while not _try_lock(handle):
-            if time.monotonic() > deadline:
-                raise StoreError(f"Another process holds {path}. End it, and try again.")
-            time.sleep(0.002)
+        try:
+            while not filelock.lock_descriptor(handle, blocking=False):
+                if time.monotonic() > deadline:
+                    raise StoreError(f"Another process holds {path}. End it, and try again.")
+                time.sleep(0.002)
+            held.callback(filelock.unlock_descriptor, handle)
+        except OSError as error:
+            if error.errno != errno.ENOSYS:
+                raise
+            # The system has no locks, so a file's existence serves as one.
+            marker = filelock.SoftFileLock(f"{path}.held", timeout=_LOCK_SECONDS)
+            try:
+                held.enter_context(marker)
+            except filelock.Timeout:
+                raise StoreError(
+                    f"Another process holds {marker.lock_file}. If none does, remove that file."
+                ) from None
         yield
-
-
-def _try_lock(handle: int) -> bool:
-    try:
-        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -6,6 +6,8 @@ import os
 import resource
 import signal
 import stat
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -65,6 +67,38 @@ def test_a_stuck_writer_is_reported(store, folder, monkeypatch):
         with pytest.raises(StoreError, match="Another process holds"):
             store.promote("m", 2)
         assert store.live("m") == 1
+
+
+def test_racing_writers_need_nothing_that_windows_lacks(store):
+    code = """
+import os, sys
+from concurrent.futures import ThreadPoolExecutor
+sys.modules["fcntl"] = None
+del os.O_NONBLOCK, os.O_DIRECTORY, os.O_NOFOLLOW, os.fchmod, os.link
+from dtcore.store import Store
+from tests.trees import marked
+store = Store(sys.argv[1])
+with ThreadPoolExecutor(4) as pool:
+    list(pool.map(lambda _: store.promote("m", store.publish(marked(1), "m")), range(4)))
+"""
+    root = Path(__file__).parents[2]
+    subprocess.run([sys.executable, "-c", code, store.location], cwd=root, check=True)
+    assert {event.version for event in store.state("m").pointer.history} == {1, 2, 3, 4}
+
+
+def test_a_pointer_that_a_reader_holds_open_on_windows_is_replaced_later(
+    store, folder, monkeypatch
+):
+    refusals, replace = [PermissionError(errno.EACCES, "Access is denied")] * 2, os.replace
+
+    def busy(*paths):
+        if refusals:
+            raise refusals.pop()
+        replace(*paths)
+
+    monkeypatch.setattr(local, "_WINDOWS", True)
+    monkeypatch.setattr(os, "replace", busy)
+    assert store.promote("m", 2).live == store.live("m") == 2
 
 
 def test_other_users_can_read_whatever_the_umask(store, tmp_path):
