@@ -17,6 +17,7 @@ from dtcore.model.nodes import ROOT
 from dtcore.model.tree import Provenance, Tree, rarer
 from dtcore.options import Options
 from dtcore.sklearn.arrays import translate
+from dtcore.sklearn.fidelity import answers_alike, not_understood
 from dtcore.sklearn.inputs import column_names
 from dtcore.usage import class_level
 
@@ -59,6 +60,12 @@ def from_sklearn(
         method={"source": f"scikit-learn's {type(fitted_tree).__name__}"},
     )
     tree = Tree(features, _target(fitted_tree, target), *translate(fitted_tree), provenance)
+    if not answers_alike(fitted_tree, tree):
+        raise _refusal(
+            fitted_tree,
+            "It does not answer as its thresholds say, so it splits in a way that is not known to "
+            "this release. Fit a TreeClassifier or TreeRegressor.",
+        )
     return Model(replace(tree, event=_event(tree, event)))
 
 
@@ -84,9 +91,15 @@ def _check_importable(estimator: Any) -> None:
         is_classifier(estimator) and not (estimator.tree_.value >= 0).all()
     ):
         reason = "Its weights are negative or all 0. Fit it with positive weights."
+    elif sign := not_understood(estimator):
+        reason = sign
     else:
         return
-    raise ModelError(f"This {type(estimator).__name__} cannot be imported. {reason}")
+    raise _refusal(estimator, reason)
+
+
+def _refusal(estimator: Any, reason: str) -> ModelError:
+    return ModelError(f"This {type(estimator).__name__} cannot be imported. {reason}")
 
 
 def _names(estimator: Any, given: Iterable[str] | None) -> list[str]:

@@ -213,3 +213,33 @@ def test_an_event_must_be_a_class():
         from_sklearn(DecisionTreeClassifier().fit(x, y), event=2)
     with pytest.raises(dtcore.OptionError, match="the tree is a regressor"):
         from_sklearn(DecisionTreeRegressor().fit(x, y), event=1)
+
+
+class LaterTree(DecisionTreeClassifier):
+    """Stands in for the tree of a later scikit-learn."""
+
+    def __init__(self, oblique=False):
+        super().__init__(random_state=0)
+        self.oblique = oblique
+
+
+class Contrary(DecisionTreeClassifier):
+    def predict(self, rows):
+        return 1 - super().predict(rows)
+
+
+def test_what_is_not_understood_is_refused():
+    x, y = [[0], [1], [2], [3]], [0, 1, 1, 0]
+    categorical, recoding = LaterTree().fit(x, y), LaterTree().fit(x, y)
+    categorical.is_categorical_ = np.array([True])
+    recoding.predict = lambda rows: LaterTree.predict(recoding, rows + 1)
+    refused = {
+        "categorical_features": categorical,
+        "parameter 'oblique'": LaterTree(oblique=True).fit(x, y),
+        "`predict` of its own": Contrary().fit(x, y),
+        "does not answer as its thresholds say": recoding,
+    }
+    for reason, fitted in refused.items():
+        with pytest.raises(dtcore.ModelError, match=reason):
+            from_sklearn(fitted)
+    assert from_sklearn(LaterTree().fit(x, y)).predict(np.array(x)).tolist() == y
