@@ -17,6 +17,7 @@ from dtcore.errors import DataError, quote
 from dtcore.model.loss import Loss
 from dtcore.model.nodes import ROOT, TIE, Floats, Stats
 from dtcore.model.tree import Provenance, Tree
+from dtcore.model.unused import without_unused_labels
 from dtcore.options import Options, flag
 from dtcore.options.methods import settle
 from dtcore.prune.sums import over_leaves
@@ -141,12 +142,13 @@ def _make_tree(
         pruning_path=grown.pruning_path,
         baseline=_baseline(unweighted, options.loss, grown.stats),
     )
-    return Tree(
+    tree = Tree(
         *(table.features, table.target, grown.nodes, grown.stats, provenance, cutoff, fixed),
         event=event,
         exposure=table.columns.get("exposure"),
         row_id=table.columns.get("id"),
     )
+    return without_unused_labels(tree)
 
 
 def _baseline(table: Table, loss: Loss, stats: Stats) -> list[float]:

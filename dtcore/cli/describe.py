@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dtcore.cli.common import aligned
-from dtcore.errors import counted, quote
+from dtcore.errors import counted
 from dtcore.export.verdicts import Verdicts, roles
 from dtcore.export.wording import category, number
 from dtcore.model.features import Feature
@@ -15,7 +15,6 @@ from dtcore.options import flag
 
 SCORES = ("auc", "gini", "ks", "d2", "accuracy", "log_loss", "brier", "r2", "rmse", "mae")
 _MOST_CATEGORIES = 5
-_MANY_CATEGORIES = 50
 _MOST_FEATURES = 60
 _LONGEST_LABEL = 30
 _MEANINGS = {"auc": "chance: 0.5", "d2": "the share of deviance explained"}
@@ -93,18 +92,6 @@ def columns(tree: Tree) -> str:
     return text
 
 
-def idle_columns(tree: Tree) -> list[str]:
-    """A sentence for each feature of many categories that no split reads."""
-    used = set(tree.nodes.feature.tolist())
-    return [
-        f"Warning: the tree does not use {quote(feature.name)}, yet the model lists its "
-        f"{len(feature.categories):,} categories, and the service refuses any other by default. "
-        "Leave it out with --ignore."
-        for at, feature in enumerate(tree.features)
-        if at not in used and len(feature.categories) > _MANY_CATEGORIES
-    ]
-
-
 def scores(tree: Tree) -> str:
     """The scores beside what guessing would get, and how they were measured."""
     found = tree.provenance.scores
@@ -180,6 +167,8 @@ def _surrogate_only(tree: Tree) -> list[str]:
 
 
 def _values(feature: Feature) -> str:
+    if feature.open:
+        return "any"
     if feature.nominal:
         labels = ", ".join(_cut(category(c)) for c in feature.categories[:_MOST_CATEGORIES])
         rest = len(feature.categories) - _MOST_CATEGORIES

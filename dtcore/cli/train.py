@@ -63,8 +63,6 @@ def train(
         options = replace(options, folds=default_folds(table.n_rows))
     with attended():
         tree = fit(table, options, note)
-    for sentence in describe.idle_columns(tree):
-        note(sentence)
     version = opened.publish(tree, name)
     if promote:
         for warning in opened.promote_published(name, version).warnings:

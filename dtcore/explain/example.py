@@ -12,7 +12,7 @@ from dtcore.model.tree import Tree
 
 
 def example(tree: Tree) -> Json:
-    """Medians and commonest categories or, for an imported tree, a row of its heaviest leaf."""
+    """Each feature's typical value or, for an imported tree, a row of its heaviest leaf."""
     values = [feature.typical for feature in tree.features]
     if tree.provenance.algorithm == "imported":
         box = _heaviest_box(tree)

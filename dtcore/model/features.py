@@ -58,13 +58,14 @@ class Feature:
 
     Attributes:
         categories: Sorted and all of one type; `(False, True)` for a boolean.
-        low, high: The range of a number or date; None if no value was known.
-        typical: The median, or the commonest level; None if no value was known.
+        low, high: The range of a number or date, rounded outward; None if no value was known.
+        typical: The rounded median, or the commonest level; None if no value was known.
         whole: Every number was an integer, or every date fell on midnight.
         n_missing: Training rows without a value.
         missing_tokens: Values that the user declared to mean missing, as typed.
         keep_case: Categories that differ in case are different.
         decimal_mark, date_order: How the training file spelled its values, if that is known.
+        open: A categorical feature that no split reads. It lists no categories and takes any.
     """
 
     name: str
@@ -79,6 +80,7 @@ class Feature:
     keep_case: bool = False
     decimal_mark: Literal[".", ","] | None = None
     date_order: Literal["ymd", "dmy", "mdy"] | None = None
+    open: bool = False
 
     @property
     def nominal(self) -> bool:
@@ -130,6 +132,8 @@ class Feature:
         else:
             summary["min"] = None if self.low is None else self.decode(self.low)
             summary["max"] = None if self.high is None else self.decode(self.high)
+        if self.open:
+            summary["open"] = True
         if self.missing_tokens:
             summary["missing_tokens"] = list(self.missing_tokens)
         return summary

@@ -4,13 +4,16 @@ import math
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from dtcore.errors import listed, quote, suggest
 from dtcore.model.features import Feature, Kind, Label, fold, label_text
 from dtcore.model.nodes import is_leaf
+from dtcore.model.personal import are_addresses
 from dtcore.model.row_ids import RowId, read_id
 from dtcore.model.tree import Tree
+from dtcore.model.unused import is_many_valued
 
 EXACT = 2.0**53
 """A float holds every whole number up to here."""
@@ -56,8 +59,9 @@ class Row(NamedTuple):
 class Column:
     """The rules for one feature."""
 
-    def __init__(self, feature: Feature, tested: bool) -> None:
+    def __init__(self, feature: Feature, tested: bool, n_training_rows: int) -> None:
         self.feature = feature
+        self._is_many_valued = is_many_valued(feature, n_training_rows)
         self.takes_any_number = feature.kind is Kind.NUMERIC and not feature.missing_tokens
         # Of an imported tree's training nothing is known, not even a typical value.
         self.expects_value = tested and not feature.n_missing and feature.typical is not None
@@ -80,15 +84,23 @@ class Column:
             return math.nan, None
         if level is not None:
             return float(level), label
+        if self.feature.open:
+            return 0.0, label  # no split reads it, and it is neither missing nor unseen
         if reject_unseen:
             cure = " Send null if the value is missing." if label == "" else ""
             message = f"Unknown category {quote(label)}.{cure}"
-            row.problems.append(Problem(name, message, label_text(label), self.feature.categories))
+            row.problems.append(Problem(name, message, label_text(label), self._suggestions))
         else:
             row.warnings.append(
                 f"Unknown category {quote(label)} of {quote(name)} is treated as missing."
             )
         return math.nan, label
+
+    @cached_property
+    def _suggestions(self) -> Collection[Label]:
+        """The categories that a refusal may name: none, if they could be other people's."""
+        labels = self.feature.categories
+        return () if self._is_many_valued or are_addresses(labels) else labels
 
 
 class RowReader:
@@ -107,7 +119,8 @@ class RowReader:
         # Features come last, to take any spelling that they share with an extra.
         self._known = {name: fold(name) for name in self.extras} | self._names
         self.columns = [
-            Column(feature, index in tested) for index, feature in enumerate(tree.features)
+            Column(feature, index in tested, tree.provenance.rows)
+            for index, feature in enumerate(tree.features)
         ]
         # For each feature: its name, whether any number will do, its exact spellings, its rules.
         self._plan = [

@@ -29,6 +29,10 @@ def harmless_differences(old: Tree, new: Tree) -> list[str]:
         subject = f"Feature {quote(feature.name)}"
         if later is None:
             found.append(f"{subject} is no longer needed.")
+        elif later.open and not feature.open:
+            found.append(f"{subject} now takes any value.")
+        elif feature.open:
+            continue
         elif later.kind == feature.kind and (gained := _unknown_to(feature, later.categories)):
             found.append(f"{subject} now has {gained} among its categories.")
     return found + cautions(old, new)
@@ -108,6 +112,11 @@ def _statistic_change(old: Tree, new: Tree) -> str:
 
 def _feature_changes(old: Feature, new: Feature) -> Iterator[str]:
     subject = f"Feature {quote(new.name)}"
+    if new.open:  # it takes whatever callers send, and no answer depends on it
+        return
+    if old.open and new.kind == old.kind:
+        yield f"{subject} took any value, and now takes only its categories."
+        return
     if new.kind != old.kind:
         yield f"{subject} changes from {old.kind} to {new.kind}."
         return

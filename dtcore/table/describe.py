@@ -11,6 +11,7 @@ from dtcore.model.features import Feature, Kind, Label, fold, label_text
 from dtcore.model.nodes import Floats
 from dtcore.table.columns import DAY, Column
 from dtcore.table.encode import level_of, spelled_number, spells_token
+from dtcore.table.rounding import rounded_summary
 from dtcore.table.table import MAX_CATEGORIES
 from dtcore.table.tokens import missing_among
 
@@ -68,18 +69,12 @@ def with_statistics(feature: Feature, column: Column, values: Floats) -> Feature
     low, high = float(known[0]), float(known[-1])
     if math.isinf(low) or math.isinf(high):
         raise _infinite(column, int(np.isinf(values).argmax()))
-    below, above = float(known[(n_known - 1) // 2]), float(known[n_known // 2])
     unit = DAY if feature.kind is Kind.DATE else 1
     units = known if unit == 1 else known / unit
     whole = low % unit == high % unit == 0 and bool((units == np.floor(units)).all())
-    return replace(
-        feature,
-        low=low,
-        high=high,
-        typical=below if below == above else below / 2 + above / 2,
-        whole=whole,
-        n_missing=len(values) - n_known,
-    )
+    low, typical, high = rounded_summary(known, is_date=feature.kind is Kind.DATE, whole=whole)
+    n_missing = len(values) - n_known
+    return replace(feature, low=low, high=high, typical=typical, whole=whole, n_missing=n_missing)
 
 
 def near_twins(feature: Feature) -> str | None:

@@ -31,6 +31,8 @@ class Encoded(NamedTuple):
 
 def encode(column: Column, feature: Feature) -> Encoded:
     """Read a column as a feature. A cell that cannot be of the feature's kind is an error."""
+    if feature.open:
+        return Encoded(np.full(len(column.labels().codes), np.nan), {})
     if feature.missing_tokens:
         column = column.without_tokens(feature)
     if feature.nominal:

@@ -10,6 +10,7 @@ from dtcore.errors import DataError, listed
 from dtcore.model.features import Feature, Kind
 from dtcore.options import Options
 from dtcore.pages import paged
+from dtcore.table.addresses import holds_addresses
 from dtcore.table.columns import Column, Positions
 from dtcore.table.describe import declare, define, near_twins, with_statistics
 from dtcore.table.encode import encode
@@ -97,13 +98,22 @@ def read_training(data: Any, target: str, options: Options) -> Table:
     return with_groups(table, roles, identifiers, load)
 
 
+def _ignored_addresses(source: Source, at: int) -> bool:
+    try:
+        column = source.load(at)
+        return holds_addresses(column, choose_kind(column, []))
+    except DataError:  # which may be why the column is ignored
+        return False
+
+
 def _choose(
     source: Source, roles: Roles, rows: Positions, keep_case: bool, screened: bool, at: int
 ) -> _Choice:
     name = source.names[at]
     if at in roles.ignored:
         ignored = {"name": name, "reason": "asked to ignore"}
-        return _Choice(ignored=ignored, identifies=named_like_identifier(name))
+        identifies = named_like_identifier(name) or _ignored_addresses(source, at)
+        return _Choice(ignored=ignored, identifies=identifies)
     if not name.strip():
         if not source.load(at).counts:  # it is just a separator too many
             return _Choice()
@@ -121,6 +131,9 @@ def _choose(
     if screened and (reason := reason_to_leave_out(whole, kind)):
         ignored = {"name": name, "reason": reason}
         return _Choice(ignored=ignored, notes=warnings, identifies=reason == IDENTIFIER)
-    # A frame's columns are all features, but its customers must still not straddle the folds.
+    is_alone = len(source.names) - len({*roles.reserved, *roles.ignored} - {None}) == 1
+    if (kind is Kind.CATEGORICAL or not is_alone) and holds_addresses(whole, kind):
+        return _Choice(ignored={"name": name, "reason": IDENTIFIER}, identifies=True)
+    # A frame's other columns are features, but its customers must still not straddle the folds.
     identifies = source.typed and is_repeating_identifier(whole, kind)
     return _Choice((column, kind, blank), notes=warnings + remarks, identifies=identifies)

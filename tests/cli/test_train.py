@@ -27,14 +27,6 @@ def test_only_the_first_version_goes_live_unasked(run, tmp_path):
     assert first["scores"]["accuracy"] > 0.9
 
 
-def test_an_unused_column_of_many_categories_is_pointed_out(run, tmp_path):
-    data = tmp_path / "towns.csv"
-    data.write_text("town,x,y\n" + "".join(f"t{n % 60},{n // 60},{n >= 120}\n" for n in range(240)))
-    train = ["train", data, "--target", "y", "--folds", "0"]
-    assert "does not use 'town', yet the model lists its 60 categories" in run(*train).stderr
-    assert "does not use" not in run(*train, "--ignore", "town").stderr
-
-
 def test_the_summary_and_show_say_what_was_learned(run, tmp_path):
     data = tmp_path / "Loans (June).csv"
     data.write_text(

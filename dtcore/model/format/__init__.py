@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 import orjson
 
-from dtcore.errors import ModelError
+from dtcore.errors import ModelError, quote
 from dtcore.model.format.checks import Fields
 from dtcore.model.format.header import read_header, write_header
 from dtcore.model.format.node_reader import read_nodes
@@ -134,6 +134,9 @@ def _read(document: Any, batches: Iterable[bytes] | None = None) -> Tree:
         batches = (orjson.dumps(entries[at : at + _NODES_PER_BATCH]) for at in starts)
     nodes, stats, means = read_nodes(batches, header["features"], header["target"])
     tree = Tree(nodes=nodes, stats=stats, means=means, **header)
+    for at, feature in enumerate(tree.features):
+        if feature.open and at in nodes.feature:
+            raise ModelError(f"Feature {quote(feature.name)} is 'open', but a node tests it.")
     return replace(tree, event=_default_event(tree)) if version == 1 else tree
 
 

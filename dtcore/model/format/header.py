@@ -43,14 +43,14 @@ def write_header(tree: Tree) -> dict[str, Any]:
 def read_header(fields: Fields, version: int) -> dict[str, Any]:
     """The fields of a Tree other than `nodes` and `stats`."""
     task = fields.choice("task", list(Task))
-    target = _read_feature(fields.take("target"), "Target")
+    target = _read_feature(fields.take("target"), "Target", version)
     if target.nominal != (task == Task.CLASSIFICATION):
         raise ModelError(f"The task is {task}, but the target is {target.kind}.")
     if target.nominal and not target.categories:
         raise ModelError("The target has no classes.")
 
     features = tuple(
-        _read_feature(entry, f"Feature {index}")
+        _read_feature(entry, f"Feature {index}", version)
         for index, entry in enumerate(fields.items("features"))
     )
     names = [feature.name for feature in features]
@@ -100,11 +100,12 @@ def _write_feature(feature: Feature) -> dict[str, Any]:
         "keep_case": feature.keep_case,
         "decimal_mark": feature.decimal_mark,
         "date_order": feature.date_order,
+        "open": feature.open,
     }
     return entry | {key: value for key, value in optional.items() if value}
 
 
-def _read_feature(entry: Any, place: str) -> Feature:
+def _read_feature(entry: Any, place: str, version: int) -> Feature:
     name = None
     try:
         fields = Fields(entry)
@@ -120,7 +121,10 @@ def _read_feature(entry: Any, place: str) -> Feature:
             keep_case=fields.typed("keep_case", bool, False),
             decimal_mark=fields.choice("decimal_mark", (".", ","), None),
             date_order=fields.choice("date_order", ("ymd", "dmy", "mdy"), None),
+            open=version > 1 and fields.typed("open", bool, False),
         )
+        if feature.open and (kind is not Kind.CATEGORICAL or feature.categories):
+            raise ModelError("'open' is for a categorical feature that lists no categories.")
         seen: dict[str, Any] = {}
         if not feature.nominal and ("min" in fields or "max" in fields):
             seen["low"] = read_value(feature, "min", fields.take("min"))

@@ -78,7 +78,7 @@ def _cell(feature: Feature, any_category: bool) -> Json:
         choices = [{"type": ["number", "null"]}]
     elif feature.kind is Kind.DATE:
         choices = [{"type": ["string", "null"], "pattern": _ISO_DATE, "description": "ISO 8601"}]
-    elif feature.kind is Kind.CATEGORICAL and any_category:
+    elif feature.kind is Kind.CATEGORICAL and (any_category or feature.open):
         return {"type": ["string", "number", "boolean", "null"]}
     else:
         choices = [{"enum": [*feature.categories, None]}]

@@ -40,7 +40,7 @@ export class Form {
 
 function field(feature, id) {
   const categories = feature.kind === "boolean" ? [false, true] : feature.categories;
-  const { controls, get, set } = categories ? choice(categories) : entry(feature);
+  const { controls, get, set } = categories && !feature.open ? choice(categories) : entry(feature);
   const [input] = controls;
   const error = element("p", { id: `${id}-error`, class: "error" });
   const missing = element("input", { type: "checkbox" });
@@ -80,7 +80,7 @@ function choice(categories) {
   };
 }
 
-/** A box for a number or a date, and for a number a slider over the range that training saw. */
+/** A box for a number, a date or any text, and for a number a slider over its training range. */
 function entry({ name, kind, min, max, whole }) {
   const box = element("input", { placeholder: "missing", autocomplete: "off", spellcheck: false });
   const slider = element("input", { type: "range", "aria-label": `${name} slider`, min, max });
