@@ -21,6 +21,7 @@ from dtcore.options import Options
 from dtcore.store.store import HasTree
 from dtcore.table import Rows, read_rows, read_training
 from dtcore.table.opening import open_named
+from dtcore.table.target import NUMBERS_ARE_CLASSES
 
 if TYPE_CHECKING:
     from dtcore.bulk.surprises import Surprises
@@ -36,12 +37,18 @@ def train(data: Any, target: str, **options: Any) -> "Model":
         options: The flags of `dtcore train`, with underscores. Scoring needs `folds`, `test`
             or `time`.
     """
+    return trained(data, target, Options.of(options))
+
+
+def trained(data: Any, target: str, options: Options) -> "Model":
+    """`train` with checked options. What the command would print on stderr is a `DataWarning`."""
     from dtcore.training import fit
 
-    checked = Options.of(options)
-    table = read_training(data, target, checked)
-    notes = list(table.notes)
-    return Model(fit(table, checked, notes.append), notes)
+    notes: list[str] = []
+    tree = fit(read_training(data, target, options), options, notes.append)
+    # Any target of 0 and 1 gets that one note, and `Model.task` shows the same.
+    _warn([note for note in notes if note != NUMBERS_ARE_CLASSES], stacklevel=4)
+    return Model(tree, notes)
 
 
 def load(path: str | PathLike[str]) -> "Model":
@@ -93,11 +100,12 @@ class Model:
         run = Run(self.tree, unseen)
         report = evaluation.evaluate(run, batches, weight)
         _warn(run.surprises.sentences(rejected=run.rejects))
+        _warn(evaluation.remarks(self.tree, report, weight))
         return report
 
     def decide(self, features: Mapping[str, Any], *, unseen: str = "missing") -> dict[str, Any]:
         """One row's answer with its path, as `POST /predict` gives it."""
-        return answers.decide(self.tree, features, unseen=unseen)
+        return answers.decide(self.tree, _named(features), unseen=unseen)
 
     def explain(
         self,
@@ -115,7 +123,7 @@ class Model:
         """
         from dtcore.explain import explain
 
-        return explain(self.tree, features, desired=desired, fixed=fixed, unseen=unseen)
+        return explain(self.tree, _named(features), desired=desired, fixed=fixed, unseen=unseen)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file, in full or not at all."""
@@ -247,9 +255,14 @@ class Store(store.Store):
         return Model(super().load(name, version))
 
 
-def _warn(sentences: list[str]) -> None:
+def _warn(sentences: list[str], stacklevel: int = 3) -> None:
     for sentence in sentences:
-        warnings.warn(sentence, DataWarning, stacklevel=3)
+        warnings.warn(sentence, DataWarning, stacklevel=stacklevel)
+
+
+def _named(features: Any) -> Any:
+    """A row with its keys as text, as a frame's integer labels became in training."""
+    return {str(key): features[key] for key in features} if isinstance(features, dict) else features
 
 
 def _path(given: object) -> str:

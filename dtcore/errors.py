@@ -27,7 +27,7 @@ class WriteError(DtcoreError, OSError):
 
 
 class DataWarning(UserWarning):
-    """Rows were answered, but hold values that training never saw."""
+    """The work was done, but the data has something that its user should know of."""
 
 
 def quote(value: object) -> str:

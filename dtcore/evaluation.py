@@ -9,10 +9,10 @@ import numpy as np
 
 from dtcore import scoring
 from dtcore.bulk.answering import Answered, Run
-from dtcore.errors import DataError, OptionError, quote
+from dtcore.errors import DataError, OptionError, counted, quote
 from dtcore.model.features import Label, label_text
 from dtcore.model.tree import Tree, with_nulls
-from dtcore.table.labelled import Labelled, Labelling, read_part
+from dtcore.table.labelled import Labelled, Labelling, check_classes, read_part, unknown_class_notes
 from dtcore.table.source import Source
 from dtcore.table.weights import ZeroExposure, check_total
 
@@ -87,6 +87,7 @@ def evaluate(run: Run, batches: Iterable[Labelled], weight: str | None) -> dict[
         raise DataError(
             f"No row has a value in the target {quote(tree.target.name)}{needs}. Use other rows."
         )
+    check_classes(tree.target, unknown, running.sums.n_rows)
     check_total(np.array(running.sums.weight), weight or tree.exposure)
 
     report: dict[str, Any] = {"task": tree.task.value} | (running.report() or {})
@@ -96,6 +97,21 @@ def evaluate(run: Run, batches: Iterable[Labelled], weight: str | None) -> dict[
     if tree.exposure is not None:
         report |= {"exposure": tree.exposure} | left_out.counts()
     return report | {"rows_without_target": n_without_target} | run.counts()
+
+
+def remarks(tree: Tree, report: dict[str, Any], weight: str | None) -> list[str]:
+    """What to tell the user about the rows behind a report."""
+    sentences = []
+    if n_rows := report["rows_without_target"]:
+        sentences.append(f"Left out {counted(n_rows, 'row')} without a target.")
+    if n_rows := report.get("zero_exposure_rows"):
+        sentences += ZeroExposure(n_rows, report["zero_exposure_nonzero_targets"]).notes()
+    sentences += unknown_class_notes(report.get("unknown_classes", {}))
+    if weight is None and (column := tree.provenance.options.get("weight")):
+        sentences.append(
+            f"Each row counts once. To weigh them as training did, add --weight {quote(column)}."
+        )
+    return sentences
 
 
 def _by_class(tree: Tree, sums: scoring.Sums, *, weighted: bool) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Options in, tree out: the only place that knows the order of the steps."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -24,7 +24,8 @@ from dtcore.prune.sums import over_leaves
 from dtcore.route import answer
 from dtcore.scoring import weighted_mean
 from dtcore.table.labelled import read_labelled
-from dtcore.table.table import LARGEST_TARGET, Table
+from dtcore.table.leaks import leak_warnings
+from dtcore.table.table import ASKED, LARGEST_TARGET, Table
 from dtcore.textbook import by_the_book
 
 # Within this range, the squares and products that score a split neither overflow nor vanish.
@@ -36,16 +37,18 @@ def default_folds(n_rows: int) -> int:
     return 10 if n_rows <= 5_000 else 5 if n_rows <= 20_000 else 3
 
 
-def fit(table: Table, options: Options, note: Callable[[str], object] = lambda _: None) -> Tree:
+def fit(table: Table, options: Options, note: Callable[[str], object] | None = None) -> Tree:
     """Grow and prune a tree. Score it on `options.test`, or its procedure by time or by folds.
 
-    `note` is told what reading decided about the test and pruning rows.
+    `note` is told what the user should know about the rows, whichever interface they use.
     """
     settled = settle(options, classify=table.target.nominal)
     _check_magnitudes(table)
-    test_rows, pruning_rows = (
-        _read_beside(table, options, name, note) for name in ("test", "prune_data")
-    )
+    beside = {name: _read_beside(table, options, name) for name in ("test", "prune_data")}
+    test_rows, pruning_rows = beside.values()
+    if note is not None:
+        for sentence in _remarks(table, beside):
+            note(sentence)
     recorded = options.recorded()
     if table.latest is not None:
         recorded.pop("folds", None)
@@ -75,9 +78,19 @@ def fit(table: Table, options: Options, note: Callable[[str], object] = lambda _
     return replace(tree, provenance=provenance, means=_means(tree, table) if is_shrunk else None)
 
 
-def _read_beside(
-    table: Table, options: Options, name: str, note: Callable[[str], object]
-) -> Table | None:
+def _remarks(table: Table, beside: dict[str, Table | None]) -> Iterator[str]:
+    """What reading decided about the training rows and those beside them, and what looks wrong."""
+    yield from table.notes
+    for column in table.ignored:
+        if column["reason"] != ASKED:
+            yield f"Left out column {quote(column['name'])}: {column['reason']}."
+    yield from leak_warnings(table)
+    for name, rows in beside.items():
+        if rows is not None:
+            yield from (f"{flag(name)}: {sentence}" for sentence in rows.notes)
+
+
+def _read_beside(table: Table, options: Options, name: str) -> Table | None:
     """The further rows that an option gives, if any."""
     if (data := getattr(options, name)) is None:
         return None
@@ -86,8 +99,6 @@ def _read_beside(
         _check_magnitudes(rows)
     except DataError as error:
         raise DataError(f"{flag(name)}: {error}") from None
-    for sentence in rows.notes:
-        note(f"{flag(name)}: {sentence}")
     return rows
 
 

@@ -38,7 +38,6 @@ def evaluate(
     from dtcore import evaluation
     from dtcore.bulk.answering import Run
     from dtcore.table.batches import read_parts
-    from dtcore.table.weights import ZeroExposure
 
     run = Run(found.tree, unseen)
     batches = read_parts(
@@ -47,17 +46,8 @@ def evaluate(
     report = evaluation.evaluate(run, batches, weight)
 
     note_surprises(run)
-    if n_rows := report["rows_without_target"]:
-        note(f"Left out {counted(n_rows, 'row')} without a target.")
-    if n_rows := report.get("zero_exposure_rows"):
-        note(*ZeroExposure(n_rows, report["zero_exposure_nonzero_targets"]).notes())
-    if unknown := report.get("unknown_classes"):
-        note(
-            f"Counted as wrong: {counted(sum(unknown.values()), 'row')} of a class that the "
-            f"model does not have, such as {quote(next(iter(unknown)))}."
-        )
-    if weight is None and (column := found.tree.provenance.options.get("weight")):
-        note(f"Each row counts once. To weigh them as training did, add --weight {quote(column)}.")
+    for sentence in evaluation.remarks(found.tree, report, weight):
+        note(sentence)
     if as_json:
         say_json({"model": found.name, "version": found.version} | report)
     elif found.tree.classes:

@@ -53,12 +53,9 @@ def train(
 
     from dtcore.cli.waiting import attended
     from dtcore.table import read_training
-    from dtcore.table.leaks import leak_warnings
     from dtcore.training import default_folds, fit
 
     table = read_training(data, target, options)
-    for sentence in table.notes + leak_warnings(table):
-        note(sentence)
     if options.folds is None and options.test is None:
         options = replace(options, folds=default_folds(table.n_rows))
     with attended():

@@ -38,7 +38,7 @@ class Bins:
         """The plainest value between a bin and the next."""
         low, high = float(self.high[below]), float(self.low[below + 1])
         middle = low / 2 + high / 2
-        if kind is Kind.DATE:  # "on or before" a day reads better than a time between two days
+        if kind in (Kind.DATE, Kind.TIME):  # a whole day or hour reads best
             rounded = (middle // unit * unit for unit in _DATE_UNITS)
             return next((moment for moment in rounded if low <= moment < high), low)
         if low < 0 < high:

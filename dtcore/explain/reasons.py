@@ -3,12 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 
 from dtcore.explain.values import DAY
 from dtcore.export.wording import categories
 from dtcore.model.answers import Json
 from dtcore.model.features import Feature, Kind, label_text
+from dtcore.model.format.values import read_value
 from dtcore.model.rows import Row
 from dtcore.model.tree import Tree
 
@@ -88,10 +88,10 @@ class _Cell:
         return f"in the group {{{', '.join(categories(self.feature, frozenset(levels)))}}}"
 
     def _bounds(self, passed: list[Json]) -> str:
-        words = _DATE_WORDS if self.feature.kind is Kind.DATE else _NUMBER_WORDS
+        words = _DATE_WORDS if self.feature.temporal else _NUMBER_WORDS
         parts = []
         for op, tightest in ((">", max), ("<=", min)):
-            if cuts := [_encoded(step["threshold"]) for step in passed if step["op"] == op]:
+            if cuts := [self._encoded(step["threshold"]) for step in passed if step["op"] == op]:
                 parts.append(f"{words[op]} {self.feature.decode(self._plain(tightest(cuts)))}")
         return " and ".join(parts)
 
@@ -105,8 +105,6 @@ class _Cell:
             plain = float(f"{plain:.{7 if feature.low is None else 15}g}")
         return plain if (self.value > plain) == (self.value > threshold) else threshold
 
-
-def _encoded(threshold: float | str) -> float:
-    if isinstance(threshold, str):
-        return datetime.fromisoformat(threshold).replace(tzinfo=UTC).timestamp()
-    return threshold
+    def _encoded(self, threshold: float | str) -> float:
+        is_text = isinstance(threshold, str)
+        return read_value(self.feature, "threshold", threshold) if is_text else float(threshold)

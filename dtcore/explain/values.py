@@ -12,6 +12,7 @@ from dtcore.model.nodes import Floats
 DAY = 86_400.0
 _TIME_STEPS = (DAY, 3600.0, 60.0, 1.0, 1e-3, 1e-6)
 _CALENDAR = Range(-62_135_596_801.0, 253_402_300_799.0)  # the years 1 to 9999
+_CLOCK = Range(-1e-9, 100 * 3600 - 1.0)  # 00:00 to 99:59:59
 _FEWEST_STEPS = 50
 _FLOAT32_ERROR = 1e-6
 _FLOAT32_ZERO = 1e-40
@@ -48,6 +49,8 @@ class Scale:
             return usual if usual in within.levels else min(within.levels, default=None)
         if feature.kind is Kind.DATE:
             within &= _CALENDAR
+        elif feature.kind is Kind.TIME:
+            within &= _CLOCK
         for allowed in (within & self._seen, within):
             if not allowed.empty and (found := self._inside(allowed, value)) is not None:
                 return found
@@ -70,6 +73,8 @@ class Scale:
 
     def _steps(self, edge: float) -> Iterable[float]:
         feature = self._feature
+        if feature.kind is Kind.TIME:
+            return _TIME_STEPS[2:]
         if feature.kind is Kind.DATE:
             fine = (step for step in _TIME_STEPS if step <= self._span / 10)
             return (DAY,) if feature.whole else [*fine] or _TIME_STEPS[-1:]

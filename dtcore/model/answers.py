@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtcore.errors import DataError, OptionError, quote
-from dtcore.model.features import Kind, Task, date_text, label_text
+from dtcore.model.features import Task, label_text
 from dtcore.model.float32 import plain_scalar
 from dtcore.model.nodes import BLEND, PRESENCE, ROOT, Floats, children
 from dtcore.model.rows import Row, RowReader
@@ -174,7 +174,7 @@ def _condition(tree: Tree, node: int, split: int, branch: int) -> Json:
     elif threshold == PRESENCE:
         test = {"op": "present" if low else "missing"}
     else:
-        shown = date_text(threshold) if feature.kind is Kind.DATE else threshold
+        shown = feature.decode(threshold) if feature.temporal else threshold
         test = {"op": "<=" if low else ">", "threshold": shown}
     # `templates` relies on `via` following `value`, at the end.
     return {"node": node, "feature": feature.name, **test, "value": None, "via": "value"}

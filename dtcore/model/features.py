@@ -1,9 +1,11 @@
 """The columns that a tree was trained on.
 
-Inside, every value is a float64: a number as it is, a date as UTC seconds, a category or a boolean
-as its *level* (its index in `Feature.categories`), and a missing value as NaN.
+Inside, every value is a float64: a number as it is, a date as UTC seconds, a time as seconds since
+midnight, a category or a boolean as its *level* (its index in `Feature.categories`), and a missing
+value as NaN.
 """
 
+import re
 import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,9 +17,13 @@ from typing import Any, Literal
 Label = str | int | float | bool
 """A category or a class, in the type that it had in training."""
 
-MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
+MISSING = frozenset({"", "?", ".", "na", "n/a", "#n/a", "nan", "null"})
 """Folded texts of a table. All of them are missing in a column of numbers or dates."""
 
+TIME_PATTERN = r"^([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))? ?(?:([aApP])[mM])?$"
+"""A time of day. Its hours may pass 24, as those of a timetable or a stopwatch do."""
+
+_TIME = re.compile(TIME_PATTERN)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -26,6 +32,7 @@ class Kind(StrEnum):
     CATEGORICAL = "categorical"
     BOOLEAN = "boolean"
     DATE = "date"
+    TIME = "time"
 
 
 class Task(StrEnum):
@@ -50,6 +57,25 @@ def date_text(seconds: float) -> str:
     """UTC seconds in ISO 8601, without the time of day when that is midnight."""
     moment = _EPOCH + timedelta(seconds=seconds)
     return moment.isoformat().removesuffix("T00:00:00+00:00").replace("+00:00", "Z")
+
+
+def time_text(seconds: float) -> str:
+    """Seconds since midnight as 13:05, or with its seconds if it has any."""
+    minutes, micros = divmod(round(seconds * 1e6), 60_000_000)
+    rest = f":{micros / 1e6:09.6f}".rstrip("0").rstrip(".") if micros else ""
+    return f"{minutes // 60:02}:{minutes % 60:02}{rest}"
+
+
+def time_seconds(text: str) -> float | None:
+    """The seconds since midnight that a text such as 13:05 or 1:05:30 PM spells, if any."""
+    if (found := _TIME.fullmatch(text)) is None:
+        return None
+    hours, half = int(found[1]), found[4]
+    if half:
+        if hours > 12:
+            return None
+        hours = hours % 12 + 12 * (half in "pP")
+    return 3600 * hours + 60 * int(found[2]) + float(found[3] or 0)
 
 
 @dataclass(frozen=True)
@@ -87,6 +113,11 @@ class Feature:
         """Whether values are levels, which have no order."""
         return self.kind in (Kind.CATEGORICAL, Kind.BOOLEAN)
 
+    @property
+    def temporal(self) -> bool:
+        """Whether values are seconds, which users write as a date or a time."""
+        return self.kind in (Kind.DATE, Kind.TIME)
+
     def level_of(self, label: Label) -> int | None:
         """The level that `label` spells, or None if training never saw it.
 
@@ -122,6 +153,8 @@ class Feature:
             return self.categories[int(value)]
         if self.kind is Kind.DATE:
             return date_text(value)
+        if self.kind is Kind.TIME:
+            return time_text(value)
         return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
     def summary(self) -> dict[str, Any]:

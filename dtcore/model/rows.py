@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from dtcore.errors import listed, quote, suggest
-from dtcore.model.features import Feature, Kind, Label, fold, label_text
+from dtcore.model.features import Feature, Kind, Label, fold, label_text, time_seconds
 from dtcore.model.nodes import is_leaf
 from dtcore.model.personal import are_addresses
 from dtcore.model.row_ids import RowId, read_id
@@ -78,6 +78,8 @@ class Column:
                 return _read_number(sent)
             if self.feature.kind is Kind.DATE:
                 return _read_date(sent)
+            if self.feature.kind is Kind.TIME:
+                return _read_time(sent)
             level, label = _read_label(self.feature, sent)
         except ValueError as error:
             row.problems.append(Problem(name, str(error)))
@@ -234,9 +236,15 @@ def _read_number(sent: object) -> tuple[float, Label]:
 def _read_date(sent: object) -> tuple[float, Label]:
     if isinstance(sent, str):
         with suppress(ValueError):
-            moment = datetime.fromisoformat(sent)
+            moment = datetime.fromisoformat(f"{sent}-01" if sent[4:-2] == "-" else sent)  # a month
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), sent
     raise ValueError(_expected("an ISO 8601 date such as '2024-03-31', or null", sent))
+
+
+def _read_time(sent: object) -> tuple[float, Label]:
+    if isinstance(sent, str) and (seconds := time_seconds(sent)) is not None:
+        return seconds, sent
+    raise ValueError(_expected("a time such as '13:05' or '13:05:30', or null", sent))
 
 
 def _read_label(feature: Feature, sent: object) -> tuple[int | None, Label]:

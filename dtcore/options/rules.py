@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -67,8 +67,8 @@ def count_or_share(least: int) -> Rule:
     )
 
 
-def _texts(value: str | Sequence[Any]) -> tuple[str, ...]:
-    return (value,) if isinstance(value, str) else tuple(map(str, value))
+def _texts(value: Any) -> tuple[str, ...]:
+    return (str(value),) if isinstance(value, str | Integral) else tuple(map(str, value))
 
 
 def _tokens(value: Any) -> tuple[str, ...]:

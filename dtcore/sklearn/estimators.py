@@ -17,15 +17,13 @@ from sklearn.utils.validation import (
     column_or_1d,
 )
 
-from dtcore import training
-from dtcore.api import Model
+from dtcore.api import Model, trained
 from dtcore.errors import DataError, quote
 from dtcore.model.features import Task, fold
 from dtcore.model.float32 import is_narrow, widen
 from dtcore.model.nodes import Floats
 from dtcore.sklearn.inputs import column_names, named_columns
 from dtcore.sklearn.parameters import as_options, with_parameters
-from dtcore.table import read_training
 from dtcore.table.encode import level_of
 
 
@@ -59,7 +57,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
             sample_weight = _decimals(sample_weight)
             columns[weight] = _check_sample_weight(sample_weight, targets, dtype=np.float64)
         options = as_options(self.get_params() | {"task": task.value, "weight": weight})
-        return Model(training.fit(read_training(columns, target, options), options)), targets
+        return trained(columns, target, options), targets
 
     def _columns(self, X: Any) -> dict[str, Any]:
         check_is_fitted(self)
@@ -155,7 +153,7 @@ def _levels(classes: NDArray[Any], model: Model) -> list[int]:
         if level in labels:
             raise DataError(
                 f"The labels {quote(labels[level])} and {quote(label)} are read as one class. "
-                "Spell them alike or, if only their case differs, pass keep_case=True."
+                "Spell them alike."
             )
         labels[level] = label
     return list(labels)

@@ -11,8 +11,15 @@ import polars as pl
 from dtcore.errors import DataError, quote
 from dtcore.model.features import MISSING, Feature, Label
 from dtcore.table.columns import NO_LABEL, Column, Dates, Labels, Mark, Numbers, Order, Positions
-from dtcore.table.dates import count_dates, looks_like_date, read_dates
-from dtcore.table.numerals import ACCOUNTANTS_ZERO, MARKS, read_numbers, read_plain, shown_mark
+from dtcore.table.dates import any_date, count_dates, read_dates
+from dtcore.table.numerals import (
+    ACCOUNTANTS_ZERO,
+    MARKS,
+    read_numbers,
+    read_plain,
+    shown_mark,
+    without_formatting,
+)
 from dtcore.table.texts import codes_among, trimmed
 
 _GLANCE = 100
@@ -93,11 +100,15 @@ class TextColumn(Column):
         rows = (row for row, text in cells if text and text.rstrip().endswith("%"))
         return max(rows, key=lambda row: abs(self.numbers().values[row]) > 0, default=None)
 
+    def glance(self) -> list[str]:
+        """The first known cells, which can show at little cost what the column is not."""
+        first = map(str.strip, self.written.drop_nulls().head(_GLANCE).to_list())
+        return [text for text in first if text.lower() not in MISSING]
+
     def count_dates(self) -> tuple[int, int]:
         """How many known cells are dates, and how many are not. The first may show that none is."""
-        first = map(str.strip, self.written.drop_nulls().head(_GLANCE).to_list())
-        known = [text for text in first if text.lower() not in MISSING]
-        if known and self.style.date_format is None and not any(map(looks_like_date, set(known))):
+        known = self.glance()
+        if known and self.style.date_format is None and not any_date(known):
             return 0, len(known)
         cells = self.cells.filter(~self.cells.str.to_lowercase().is_in(MISSING))
         n_dates = count_dates(cells, self.style.date_format)
@@ -120,17 +131,16 @@ class TextColumn(Column):
         return Labels([*distinct], codes[codes_among(self.written, written)])
 
 
-def parse_texts(name: str, texts: list[str], mark: Mark | None) -> Numbers:
-    """Python strings as numbers, by the same rules as the cells of a file."""
-    column = TextColumn(name, None, pl.Series(texts, dtype=pl.String), Style(mark))
-    return column.numbers()
+def text_column(name: str, texts: list[str], mark: Mark | None = None) -> TextColumn:
+    """Python strings, to be read by the same rules as the cells of a file."""
+    return TextColumn(name, None, pl.Series(texts, dtype=pl.String), Style(mark))
 
 
 def _parse(column: TextColumn, style: Style, *, settled: bool) -> Numbers:
     """The numbers. Unless the style's mark is `settled`, the cells may show another."""
     mark = style.mark
-    if mark is None and not (settled or style.commas_group):
-        _refuse_grouping_points(column)
+    if mark is None and not style.commas_group:
+        mark = _mark_of_points(column, settled)
     cells = column.written
     values = read_plain(cells, mark or ".")
     if np.count_nonzero(np.isnan(values)) == cells.null_count():
@@ -156,16 +166,21 @@ def _unread(cells: pl.Series, values: np.ndarray) -> list[str]:
     return cells.filter(pl.Series(np.isnan(values))).unique().drop_nulls().to_list()
 
 
-def _refuse_grouping_points(column: TextColumn) -> None:
-    """Whole numbers beside 12.500 and no other kind of fraction: the point may group thousands."""
-    dotted = column.written.str.contains(r"^\s*-?[1-9]\d{0,2}\.\d{3}\s*$")
-    if dotted.any():
-        whole = column.written.str.contains(r"^\s*-?[1-9]\d{0,2}\s*$")
-        if whole.any() and shown_mark(column.cells) is None:
-            row = dotted.arg_true()[0]
-            raise _two_readings(
-                column, row, *(read_numbers(column.cells, mark)[row] for mark in MARKS)
-            )
+def _mark_of_points(column: TextColumn, settled: bool) -> Mark | None:
+    """What cells like 12.500 show, where a point may as well group thousands.
+
+    They are fractions if training finds no smaller whole number beside them, and else refused.
+    """
+    if not column.written.str.contains(r"\d[.．]\d{3}").any():
+        return None
+    bare = without_formatting(column.cells)
+    dotted = bare.str.contains(r"^[+-]?[1-9]\d{0,2}\.\d{3}\s*%?$")
+    if not dotted.any() or (not settled and shown_mark(column.cells)):
+        return None
+    if settled or bare.str.contains(r"^[+-]?[1-9]\d{0,2}\s*%?$").any():
+        row = dotted.arg_true()[0]
+        raise _two_readings(column, row, *(read_numbers(column.cells, mark)[row] for mark in MARKS))
+    return None if bare.str.contains(",").any() else "."
 
 
 def _two_readings(column: TextColumn, row: int, *numbers: float) -> DataError:

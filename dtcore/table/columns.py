@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.errors import quote
-from dtcore.model.features import Feature, Kind, Label, date_text
+from dtcore.model.features import MISSING, Feature, Kind, Label, date_text, fold, time_seconds
 from dtcore.model.float32 import widen
 
 Mark = Literal[".", ","]
@@ -94,6 +95,16 @@ class Column(ABC):
         from dtcore.table.dates import read_dates
 
         return read_dates(self, order)
+
+    def times(self) -> Numbers:
+        """The cells as times of day, in seconds since midnight."""
+        distinct, codes = self.labels()
+        texts = [fold(str(label)) for label in distinct]
+        values = np.array([*map(time_seconds, texts), None], np.float64)
+        is_token = [text in MISSING for text in texts]
+        is_stray = np.isnan(values) & ~np.array([*is_token, True])
+        tokens = tuple(map(str, compress(distinct, is_token)))
+        return Numbers(values[codes], np.flatnonzero(is_stray[codes]), tokens=tokens)
 
     @abstractmethod
     def without_tokens(self, feature: Feature) -> Self:
@@ -219,18 +230,23 @@ class DateColumn(ArrayColumn):
 
 @dataclass(frozen=True, eq=False)
 class CodedColumn(Column):
-    """Python values of any mix of types, each kept once."""
+    """Python values of any mix of types, each kept once.
+
+    Attributes:
+        nominal: The frame's type for them is one of categories, rather than of text.
+    """
 
     coded: Labels
+    nominal: bool = field(default=False, kw_only=True)
 
     def numbers(self, mark: Mark | None = None) -> Numbers:
         distinct, codes = self.coded
         values = np.array([np.nan if isinstance(x, str) else x for x in [*distinct, np.nan]], float)
         stray = np.zeros(len(values), bool)
         if texts := {at: label for at, label in enumerate(distinct) if isinstance(label, str)}:
-            from dtcore.table.cells import parse_texts
+            from dtcore.table.cells import text_column
 
-            parsed = parse_texts(self.name, list(texts.values()), mark)
+            parsed = text_column(self.name, list(texts.values()), mark).numbers()
             places = np.array(list(texts))
             values[places] = parsed.values
             stray[places[parsed.strays]] = True

@@ -1,6 +1,5 @@
 """The dates that texts spell. An order of day and month is never guessed."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,36 +11,73 @@ from dtcore.model.nodes import Floats
 from dtcore.table.columns import DAY, LAST_SECOND, Column, Dates, Order
 
 _ORDERS: tuple[Order, ...] = ("ymd", "dmy", "mdy")
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
+_MONTH_NAMES = (  # in English, German, French, Spanish, Portuguese, Italian and Dutch
+    "january januar janvier enero janeiro gennaio januari",
+    "february februar février febrero fevereiro febbraio februari",
+    "march märz mrz mars marzo março maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maio maggio mei",
+    "june juni juin junio junho giugno",
+    "july juli juillet julio julho luglio",
+    "august août agosto augustus",
+    "september septembre septiembre setembro settembre",
+    "october oktober octobre octubre outubro ottobre",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dezembro dicembre",
 )
 _MONTHS = {
     name[:length]: number
-    for number, name in enumerate(_MONTH_NAMES.split(), 1)
-    for length in (3, 4, None)
+    for number, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for length in (3, 4, 5, None)
+    if name[:length] != "jui"  # June or July
 }
-_FIELD = r"[0-9]{1,4}|[a-z]{3,9}"
+_NAME = r"\p{Latin}{3,10}"
+_YEAR = "((?:1[89]|2[01])[0-9]{2})"
+_MONTH = "(0?[1-9]|1[0-2])"
+_RESPELLINGS = (
+    (r"\s+(?:of |de )?", " "),
+    (r"(\p{Latin})\.([^0-9])", "${1}${2}"),  # Jan. 31, and 2 p.m.
+    (r"\.$", ""),
+    (rf"^(?:{_NAME} )?({_NAME} [0-9]{{1,2}}) ([0-9:]{{8}})( utc| gmt)? {_YEAR}$", "${1} ${4} ${2}"),
+    (rf"^([0-9]{{1,2}})({_NAME})([0-9]{{2,4}})", "${1} ${2} ${3}"),  # SAS's 31JAN2024
+    (rf"^{_YEAR}([0-9]{{2}})([0-9]{{2}})t([0-9]{{2}})([0-9]{{2}})", "${1}-${2}-${3}t${4}:${5}:"),
+    (":$", ""),
+    # A month or a quarter is the day on which it starts.
+    (rf"^{_YEAR}(?:[-/m]|-m|[年년] ?){_MONTH}[月월]?$", "${1}-${2}-01"),
+    (rf"^{_MONTH}[-/]{_YEAR}$", "${2}-${1}-01"),
+    (rf"^{_YEAR}[-/ ]?({_NAME})$", "${1}-${2}-01"),
+    (rf"^({_NAME})(?:[-/, ] ?)?{_YEAR}$", "${2}-${1}-01"),
+    (r"^(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)(?:-| ?')?([0-9]{2})$", "1 ${1} ${2}"),
+    (rf"^q([1-4])[-/ ]?{_YEAR}$", "${2}q${1}"),
+    *((rf"^{_YEAR}[-/ ]?q{n + 1}$", f"${{1}}-{3 * n + 1}-01") for n in range(4)),
+)
+"""Patterns of lower-case text and their replacements, which in turn lead to what `_DATE` reads."""
+_FIELD = rf"[0-9]{{1,4}}|{_NAME}"
 _DATE = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    rf"(?P<a>{_FIELD})(?:st|nd|rd|th)?(?P<gap>[-/. 年]) ?(?P<b>{_FIELD})(?:st|nd|rd|th)?[-/., 月] ?"
-    r"(?P<c>[0-9]{1,4})日?"
-    r"(?:(?:t|,? +)(?P<hour>[01]?[0-9]|2[0-3])[:.](?P<minute>[0-5][0-9])"
+    rf"(?P<a>{_FIELD})(?:st|nd|rd|th)?(?P<gap>[-/. 年년]) ?"
+    rf"(?P<b>{_FIELD})(?:st|nd|rd|th)?[-/., 月월] ?"
+    r"(?P<c>[0-9]{1,4})[日일]?"
+    r"(?:(?:t|:|,? (?:at )?)(?P<hour>[01]?[0-9]|2[0-3])[:.](?P<minute>[0-5][0-9])"
     r"(?:[:.](?P<second>[0-5][0-9](?:[.,][0-9]+)?))? ?(?P<half>am|pm)?"
     r" ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone>[01][0-9]):?(?P<zone_minute>[0-5][0-9])?)?)?$"
 )
 _PIVOT = 69  # as in POSIX, two-digit years run from 1969 to 2068
 
 
-def looks_like_date(text: str) -> bool:
-    return re.match(_DATE, text, re.IGNORECASE) is not None
+def any_date(texts: list[str]) -> bool:
+    """Whether any of a few texts has the shape of a date."""
+    numbered = [text for text in set(texts) if any(map(str.isdigit, text))]
+    return bool(numbered) and _fields(pl.Series(numbered))["a"].is_not_null().any()
 
 
 def count_dates(cells: pl.Series, date_format: str | None) -> int:
     """How many cells are dates in any order, so that a wrong format is an error and hides none."""
-    readings = [] if date_format is None else [*_readings(cells, date_format).values()]
-    if cells.str.contains(f"(?i){_DATE}").any():
-        readings += _readings(cells, None).values()
-    return int(np.sum(~np.isnan(readings).all(axis=0)))
+    texts, counts = cells.alias("text").value_counts()
+    readings = [] if date_format is None else [*_readings(texts, date_format).values()]
+    readings += _readings(texts, None).values()
+    return int(counts.to_numpy()[~np.isnan(readings).all(axis=0)].sum())
 
 
 def read_dates(
@@ -86,9 +122,18 @@ def _ambiguous(column: Column, row: int, orders: Sequence[Order]) -> DataError:
     )
 
 
+def _fields(texts: pl.Series) -> pl.DataFrame:
+    """The groups of `_DATE` in each text, all null if it is no date."""
+    text = pl.first().str.to_lowercase()
+    is_plain = texts.str.contains(r"^[0-9]+[-/.][0-9]+[-/.][0-9]+([T ][0-9][0-9:.+-]+[0-9Z])?$")
+    for pattern, replacement in () if is_plain.all() else _RESPELLINGS:
+        text = text.str.replace_all(pattern, replacement)
+    return texts.to_frame().select(text.str.extract_groups(_DATE)).to_series().struct.unnest()
+
+
 def _readings(texts: pl.Series, date_format: str | None) -> dict[Order, Floats]:
     """The seconds under each order that `date_format` allows. NaN where there is no date."""
-    fields = texts.str.to_lowercase().str.extract_groups(_DATE).struct.unnest()
+    fields = _fields(texts)
     if date_format is None:
         if (fields["a"].str.len_bytes() > 2).all():  # a year or a month's name leads every date
             return dict.fromkeys(_ORDERS, _seconds(fields, "ymd", stated=False))
@@ -115,7 +160,7 @@ def _seconds(fields: pl.DataFrame, order: Order, *, stated: bool) -> Floats:
     """Each date under one order. A year in front or a month's name overrules it."""
     a, b, c = map(pl.col, "abc")
     year_first = a.str.contains(r"^[0-9]{4}$")
-    named_first, named_second = a.str.contains("^[a-z]"), b.str.contains("^[a-z]")
+    named_first, named_second = a.str.contains("^[^0-9]"), b.str.contains("^[^0-9]")
     evident = year_first | named_first | named_second
     short = c.str.len_bytes() == 2
     possible = year_first | short | (c.str.len_bytes() == 4)
@@ -148,8 +193,8 @@ def _seconds(fields: pl.DataFrame, order: Order, *, stated: bool) -> Floats:
         + clock("second"),
     )
     year, month, day, time = (part.to_numpy().astype(np.float64) for part in parts)
-    months = np.nan_to_num(12 * (year - 1970) + month - 1).astype(np.int64).view("M8[M]")
-    start, end = (each.astype("M8[D]").view(np.int64) for each in (months, months + 1))
+    months = np.nan_to_num(12 * (year - 1970) + month - 1).astype(np.int64)
+    start, end = ((months + n).view("M8[M]").astype("M8[D]").view(np.int64) for n in (0, 1))
     valid = (year >= 1000) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
     seconds = (start + day - 1) * DAY + np.round(time, 6)
     return np.where(valid, np.minimum(seconds, LAST_SECOND), np.nan)

@@ -29,6 +29,8 @@ def define(column: Column, kind: Kind, blank: Feature) -> tuple[Feature, tuple[s
     if kind is Kind.DATE:
         dates = column.dates()
         return replace(feature, date_order=dates.order), dates.tokens
+    if kind is Kind.TIME:
+        return feature, column.times().tokens
     if kind is Kind.NUMERIC:
         if column.kind is not None:
             return feature, ()
@@ -42,7 +44,7 @@ def define(column: Column, kind: Kind, blank: Feature) -> tuple[Feature, tuple[s
         del counts[token]
     if kind is Kind.BOOLEAN:
         return replace(feature, categories=(False, True)), tokens
-    categories = _as_numbers(column, list(counts)) or _as_texts(counts, feature.keep_case)
+    categories = _as_numbers(column, list(counts)) or _as_texts(column, counts, keep_case)
     if len(categories) > MAX_CATEGORIES:
         raise DataError(
             f"Column {quote(column.name)} has {len(categories):,} categories, and the most is "
@@ -69,19 +71,20 @@ def with_statistics(feature: Feature, column: Column, values: Floats) -> Feature
     low, high = float(known[0]), float(known[-1])
     if math.isinf(low) or math.isinf(high):
         raise _infinite(column, int(np.isinf(values).argmax()))
-    unit = DAY if feature.kind is Kind.DATE else 1
+    unit = DAY if feature.temporal else 1
     units = known if unit == 1 else known / unit
     whole = low % unit == high % unit == 0 and bool((units == np.floor(units)).all())
-    low, typical, high = rounded_summary(known, is_date=feature.kind is Kind.DATE, whole=whole)
+    low, typical, high = rounded_summary(known, is_date=feature.temporal, whole=whole)
     n_missing = len(values) - n_known
     return replace(feature, low=low, high=high, typical=typical, whole=whole, n_missing=n_missing)
 
 
 def near_twins(feature: Feature) -> str | None:
-    """A warning if two categories differ only by punctuation at the end, as a slip leaves."""
-    texts = {fold(label): label for label in feature.categories if isinstance(label, str)}
-    for folded, text in texts.items():
-        if (bare := folded.rstrip(".,;:!。")) != folded and bare in texts:
+    """A warning if two categories differ only as a slip would make them: in case, or at an end."""
+    texts: dict[str, str] = {}
+    for text in (label for label in feature.categories if isinstance(label, str)):
+        bare = fold(text, keep_case=feature.keep_case).rstrip(".,;:!。")
+        if texts.setdefault(bare, text) != text:
             return (
                 f"Warning: in column {quote(feature.name)}, {quote(text)} and {quote(texts[bare])} "
                 "are two categories. If they mean the same, correct the cells."
@@ -105,12 +108,17 @@ def _as_numbers(column: Column, labels: list[Label]) -> tuple[Label, ...]:
     return tuple(sorted(map(float, numbers))) if all(abs(x) < 2**53 for x in numbers) else ()
 
 
-def _as_texts(counts: dict[Label, int], keep_case: bool) -> tuple[Label, ...]:
-    """One name for each group of spellings: the commonest, or the first in order on a tie."""
+def _as_texts(column: Column, counts: dict[Label, int], keep_case: bool) -> tuple[Label, ...]:
+    """One name for each group of a file's spellings: the commonest, or the first on a tie.
+
+    What a frame holds apart stays apart.
+    """
     texts: Counter[str] = Counter()
     for label, n in counts.items():
         is_whole = isinstance(label, float) and label.is_integer()
         texts[label_text(int(label) if is_whole else label)] += n
+    if column.kind is not None:
+        return tuple(sorted(texts))
     names: dict[str, str] = {}
     for text in sorted(texts, key=lambda text: (-texts[text], text)):
         names.setdefault(fold(text, keep_case=keep_case), text)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Collection, Mapping, Sequence, Set, Sized
-from datetime import date
+from datetime import date, time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -102,6 +102,8 @@ def _array(name: str, array: NDArray[Any]) -> Column:
             raise DataError(f"Column {quote(name)} holds a year outside 1 to 9999. Correct it.")
         since = array.astype("M8[us]") - np.datetime64(0, "us")
         return DateColumn(name, Kind.DATE, np.minimum(since / np.timedelta64(1, "s"), LAST_SECOND))
+    if array.dtype.kind == "m":
+        return ArrayColumn(name, Kind.NUMERIC, array / np.timedelta64(1, "s"))
     if array.dtype.kind not in "biufOUT":
         raise _unsupported(name, array.dtype)
     if is_narrow(array.dtype):
@@ -134,9 +136,9 @@ def _pandas(name: str, series: Any) -> Column:
         return _array(name, series.to_numpy(f"f{width}", na_value=np.nan))
     if dtype.name == "category" and is_narrow(dtype.categories.dtype):
         decimals = widen(dtype.categories.to_numpy()).tolist()
-        return _coded(name, decimals, series.array.codes, Kind.CATEGORICAL)
+        return _coded(name, decimals, series.array.codes, nominal=True)
     if dtype.name == "category":
-        return _coded(name, dtype.categories.tolist(), series.array.codes, Kind.CATEGORICAL)
+        return _coded(name, dtype.categories.tolist(), series.array.codes, nominal=True)
     if dtype.name.startswith("period"):
         return _pandas(name, series.dt.to_timestamp())
     if dtype.kind == "M":
@@ -159,10 +161,11 @@ def from_series(name: str, series: "pl.Series") -> Column:
 
     dtype, series = series.dtype, series.alias("")  # Polars reads a name like ^a$ as a pattern
     if dtype in (pl.String, pl.Categorical, pl.Enum):
-        return CodedColumn(name, Kind.CATEGORICAL, code_texts(series.cast(pl.String)))
-    if dtype in (pl.Date, pl.Datetime):
+        labels = code_texts(series.cast(pl.String))
+        return CodedColumn(name, Kind.CATEGORICAL, labels, nominal=dtype != pl.String)
+    if dtype in (pl.Date, pl.Datetime, pl.Duration):
         return _array(name, series.to_numpy())
-    if dtype.is_temporal() or dtype.is_nested():
+    if dtype.is_nested():
         raise _unsupported(name, dtype)
     if dtype == pl.Boolean:
         codes = series.cast(pl.Int8).fill_null(NO_LABEL).to_numpy().astype(np.intp)
@@ -176,7 +179,7 @@ def from_series(name: str, series: "pl.Series") -> Column:
     return _list(name, series.to_list())
 
 
-def _coded(name: str, cells: Collection[Any], codes: Codes, kind: Kind | None = None) -> Column:
+def _coded(name: str, cells: Collection[Any], codes: Codes, *, nominal: bool = False) -> Column:
     """A column from its distinct cells, some of which may be missing, and each row's code."""
     labels = [cell if type(cell) is str else _label(name, cell) for cell in cells]
     known = [label for label in labels if label is not None]
@@ -184,18 +187,22 @@ def _coded(name: str, cells: Collection[Any], codes: Codes, kind: Kind | None = 
         is_known = np.array([label is not None for label in [*labels, None]])
         codes = np.where(is_known, is_known.cumsum() - 1, NO_LABEL)[codes]
     types = set(map(type, known))
+    present = [cell for cell, label in zip(cells, labels, strict=True) if label is not None]
     if types == {bool}:
         kind = Kind.BOOLEAN
-    elif kind is None and known and _all_dates(cells, labels):
+    elif nominal:
+        kind = Kind.CATEGORICAL
+    elif known and all(map(_is_date, present)):
         kind = Kind.DATE
-    elif kind is None:
+    elif known and all(isinstance(cell, time) for cell in present):
+        kind = Kind.TIME
+    else:
         kind = Kind.CATEGORICAL if str in types else Kind.NUMERIC
-    return CodedColumn(name, kind, Labels(known, codes))
+    return CodedColumn(name, kind, Labels(known, codes), nominal=nominal)
 
 
-def _all_dates(cells: Collection[Any], labels: list[Label | None]) -> bool:
-    pairs = zip(cells, labels, strict=True)
-    return all(label is None or isinstance(cell, date | np.datetime64) for cell, label in pairs)
+def _is_date(cell: Any) -> bool:
+    return isinstance(cell, date | np.datetime64) or type(cell).__name__ == "Period"
 
 
 def _label(name: str, cell: Any) -> Label | None:
@@ -204,6 +211,8 @@ def _label(name: str, cell: Any) -> Label | None:
         return str.__str__(cell)
     if isinstance(cell, bool | np.bool_):
         return bool(cell)
+    if isinstance(cell, np.timedelta64):  # which NumPy counts among its integers
+        return _label(name, cell / np.timedelta64(1, "s"))
     if isinstance(cell, int | np.integer):
         if abs(int(cell)) > sys.float_info.max:
             raise DataError(f"Column {quote(name)} holds a number too large for float64. Scale it.")
@@ -218,6 +227,14 @@ def _label(name: str, cell: Any) -> Label | None:
         return _label(name, cell.astype("M8[us]").item())
     if isinstance(cell, date):
         return cell.isoformat().removesuffix("T00:00:00")
+    if isinstance(cell, time):
+        return cell.isoformat()
+    if isinstance(cell, timedelta):
+        return cell.total_seconds()
+    if type(cell).__name__ == "Period":
+        return _label(name, cell.start_time)
+    if type(cell).__name__ == "Interval":
+        return str(cell)
     raise _unsupported(name, type(cell).__name__)
 
 

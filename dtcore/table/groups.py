@@ -64,7 +64,7 @@ def read_groups(column: Column) -> Indices:
     distinct, codes = column.labels()
     if column.kind in (None, Kind.CATEGORICAL):
         gaps = set(missing_among(list(map(str, distinct)))) if column.kind is None else set()
-        spellings = [fold(label) if isinstance(label, str) else label for label in distinct]
+        spellings = [fold(str(label)) if column.kind is None else label for label in distinct]
         code_of = {spelling: code for code, spelling in enumerate(spellings)}
         pairs = zip(distinct, spellings, strict=True)
         codes = np.array([*(-1 if a in gaps or a == "" else code_of[b] for a, b in pairs), -1])[

@@ -1,12 +1,13 @@
 """Further rows with their targets, read as a training table was: to test, prune or evaluate."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtcore.errors import DataError, quote
-from dtcore.model.features import Feature
+from dtcore.errors import DataError, counted, listed, quote
+from dtcore.model.features import Feature, Label
 from dtcore.model.loss import Loss
 from dtcore.model.nodes import Floats
 from dtcore.options import Options
@@ -69,18 +70,43 @@ def read_labelled(data: Any, like: Table, options: Options) -> Table:
         weight = options.weight if has_weights else None
         labelling = Labelling(like.features, like.target, options.loss, weight, exposure)
         parts.append(read_part(source, labelling))
+    unknown = Counter(
+        label for part in parts for label in part.rows.unseen.get(like.target.name, {}).values()
+    )
+    zero_exposure = sum((part.zero_exposure for part in parts), ZeroExposure())
     table = Table(
         like.features,
         like.target,
         np.hstack([part.rows.values[:-1] for part in parts]),
         np.concatenate([part.y for part in parts]),
         np.concatenate([part.weight for part in parts]),
-        notes=sum((part.zero_exposure for part in parts), ZeroExposure()).notes(),
+        notes=zero_exposure.notes() + unknown_class_notes(dict(unknown.most_common())),
     )
     if np.isnan(table.y).all():
         raise DataError(f"The target {quote(like.target.name)} must have values, but has none.")
+    check_classes(like.target, unknown, int(np.count_nonzero(~np.isnan(table.y))))
     check_total(table.weight, options.weight or exposure)
     return table.take(table.weight > 0)
+
+
+def check_classes(target: Feature, unknown: Counter[Label], n_rows: int) -> None:
+    """Refuse labelled rows if they all have `unknown` classes, which no tree could get right."""
+    if unknown.total() == n_rows:
+        raise DataError(
+            f"No row has a class that training saw. The target {quote(target.name)} holds "
+            f"{listed(list(unknown))}, and the classes are {listed(target.categories)}. "
+            "Spell them alike."
+        )
+
+
+def unknown_class_notes(unknown: Mapping[Label, int]) -> list[str]:
+    """What to say of the classes that training never saw, given the rows of each."""
+    if not unknown:
+        return []
+    return [
+        f"Counted as wrong: {counted(sum(unknown.values()), 'row')} of a class that the "
+        f"model does not have, such as {quote(next(iter(unknown)))}."
+    ]
 
 
 def _load(source: Source, name: str | None, purpose: str) -> Column | None:

@@ -37,8 +37,9 @@ def read_numbers(cells: pl.Series, mark: Mark) -> np.ndarray:
     values = read_plain(cells, mark).copy()
     if (failed := np.isnan(values)).any():
         others = cells.filter(failed)
-        distinct = others.unique().drop_nulls()  # undressing is slow, and categories repeat
-        values[failed] = np.append(_undress(distinct, mark), np.nan)[codes_among(others, distinct)]
+        distinct = others.unique().drop_nulls()  # this reading is slow, and categories repeat
+        found = np.append(_read_formatted(distinct, mark), np.nan)
+        values[failed] = found[codes_among(others, distinct)]
     return values
 
 
@@ -48,8 +49,8 @@ def read_plain(cells: pl.Series, mark: Mark) -> np.ndarray:
     return cells.cast(pl.Float64, strict=False).to_numpy()
 
 
-def _undress(cells: pl.Series, mark: Mark) -> np.ndarray:
-    """Numbers with quotes, currency signs, thousands separators or a percent sign; else NaN."""
+def without_formatting(cells: pl.Series) -> pl.Series:
+    """Numbers without their quotes and currency signs, and with a plain minus."""
     bare = (
         pl.col("cell")
         .str.strip_chars("'\"")
@@ -59,12 +60,18 @@ def _undress(cells: pl.Series, mark: Mark) -> np.ndarray:
         .str.replace(r"^\((\p{Sc}.+|.+\p{Sc}|.+[.,].+)\)$", "-${1}")  # an accountant's minus
         .str.replace(r"^([+-]?)\p{Sc}\s*", "${1}")
         .str.replace(r"\s*\p{Sc}$", "")
-        .str.replace(r"\s*%$", "e-2")  # rounds once, where dividing by 100 would round twice
     )
+    return cells.to_frame("cell").select(bare).to_series()
+
+
+def _read_formatted(cells: pl.Series, mark: Mark) -> np.ndarray:
+    """Numbers with quotes, currency signs, thousands separators or a percent sign; else NaN."""
+    # An exponent rounds once, where dividing by 100 would round twice.
+    bare = without_formatting(cells).str.replace(r"\s*%$", "e-2")
     cell = pl.col("cell")
     spelled = rf"^[+-]?((\d*|{_GROUPED[mark]})([{mark}]\d*)?([eE][+-]?\d+)?|(?i:inf|infinity))$"
     plain = cell.str.replace_all(f"{_GAP}|[{',' if mark == '.' else '.'}]", "").str.replace(
         ",", "."
     )
     number = pl.when(cell.str.contains(spelled)).then(plain.cast(pl.Float64, strict=False))
-    return cells.to_frame("cell").select(bare).select(number).to_series().to_numpy()
+    return bare.to_frame().select(number).to_series().to_numpy()

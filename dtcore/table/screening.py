@@ -23,11 +23,19 @@ _PARTY_NAME = re.compile(
     r"|(account|acct|policy|loan|contract|claim|case|household|subject)(id|no|nr|nbr|number|ref)"
     r"|(id|uuid|guid)(customer|client|patient|user|pol|policy)?"
 )
+_MAY_NAME_IDENTIFIER = re.compile(
+    r"(num|nbr|nr|number|nummer|n[uú]mero|code|#)$|(^|[\W_])(id|ref|reference|serial|seq|pk)([\W_]|$)"
+    r"|(order|record|rec|row|trans(action)?|txn|invoice|ticket|serial|app(lication)?)(id|no)$",
+    re.IGNORECASE,
+)
+_FRAME_INDEX = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)?|__null_dask_index__")
+"""What pandas and Dask call the index of a frame that they saved."""
 _HAS_WORD_ID = re.compile(r"(?i:[\W_](id|uuid|guid)\W*$|^id[\W_])|[a-z](ID|Id)$|编号")
 _PERSONAL_NAME = re.compile(r"name|e-?mail|phone|address|姓名", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"\s*[+-]?\d[\d.,]*\s*([^\d\s.,][^\d]{0,11})")
 _FEWEST_ROWS = 10
 """In fewer rows, values are often all different by chance."""
+_FEWEST_SERIALS = 100
 _FEWEST_PARTIES = 20
 """With fewer values, a column headed "customer" holds kinds of customer."""
 
@@ -38,6 +46,20 @@ def reason_to_leave_out(column: Column, kind: Kind) -> str | None:
         return None
     reason = _screen_numbers(column) if kind is Kind.NUMERIC else _screen_texts(column)
     return reason or (IDENTIFIER if is_repeating_identifier(column, kind) else None)
+
+
+def is_frame_index(name: str) -> bool:
+    return _FRAME_INDEX.fullmatch(name) is not None
+
+
+def identifier_warning(column: Column, kind: Kind) -> str | None:
+    """A sentence about a frame's column that would be left out of a file for its heading."""
+    if not (named_like_identifier(column.name) and reason_to_leave_out(column, kind)):
+        return None
+    return (
+        f"Warning: column {quote(column.name)} looks like an identifier, which a tree can only "
+        "memorise. Leave it out with --ignore."
+    )
 
 
 def named_like_identifier(name: str) -> bool:
@@ -94,7 +116,13 @@ def _screen_numbers(column: Column) -> str | None:
         return None
     if values[0] in (0, 1) and (values == values[0] + np.arange(len(values))).all():
         return "row number"
-    return IDENTIFIER if named and len(np.unique(values)) > 0.9 * len(values) else None
+    distinct = np.unique(values)
+    named |= len(values) >= _FEWEST_PARTIES and bool(_MAY_NAME_IDENTIFIER.search(column.name))
+    if named and len(distinct) > 0.9 * len(values):
+        return IDENTIFIER
+    is_run = len(values) == len(distinct) == int(distinct[-1]) - int(distinct[0]) + 1
+    is_serial = distinct[0] in (0, 1) or distinct[0] >= 10_000  # and so no years or ages
+    return IDENTIFIER if is_run and is_serial and len(values) >= _FEWEST_SERIALS else None
 
 
 def _screen_texts(column: Column) -> str | None:

@@ -9,6 +9,8 @@ from dtcore.model.nodes import Flags, Floats, Indices
 
 MAX_CATEGORIES = 65_000
 """The most categories that one column may have; the builder keeps levels in 16 bits."""
+ASKED = "asked to ignore"
+"""The reason to leave out a column that `--ignore` names."""
 LARGEST_TARGET = 1e50
 """Up to here, the squares and products that make a score do not overflow."""
 

@@ -1,5 +1,6 @@
 """The target and the weights, which between them decide the task and the rows that count."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from dtcore.errors import DataError, OptionError, counted, listed, quote
 from dtcore.model.features import Feature, Kind, Task
 from dtcore.model.nodes import Floats
+from dtcore.model.rows import EXACT
 from dtcore.options import Options
 from dtcore.table.columns import ArrayColumn, Column, Positions
 from dtcore.table.describe import declare, define, with_statistics
@@ -18,6 +20,10 @@ from dtcore.table.weights import check_domain, check_total, weigh
 
 MOST_WHOLE_CLASSES = 20
 """Whole numbers with more values than this mean regression."""
+NUMBERS_ARE_CLASSES = (
+    f"The target holds at most {MOST_WHOLE_CLASSES} different whole numbers, so they are "
+    "classes. For a quantity, use --task regression."
+)
 _MANY_CLASSES = 1000
 _FEWEST_REPEATS = 10
 """A word among numbered classes that comes this often is a class, and no slip."""
@@ -54,13 +60,12 @@ def read_outcome(source: Source, roles: Roles, options: Options, notes: list[str
     rows = np.flatnonzero(weight > 0)
 
     free = options.task is None and options.regression_flag is None and declared is None
-    if kind is Kind.NUMERIC and free and _few_whole(y[rows]):
-        notes.append(
-            f"The target holds at most {MOST_WHOLE_CLASSES} different whole numbers, so they are "
-            "classes. For a quantity, use --task regression."
-        )
-        column = ArrayColumn(column.name, kind, y, place=column.place)
-        target, _ = define(column, Kind.CATEGORICAL, blank)
+    guessed = kind is Kind.NUMERIC and free and _few_whole(y[rows])
+    if guessed:
+        notes.append(NUMBERS_ARE_CLASSES)
+    if guessed or (kind is Kind.NUMERIC and options.task == Task.CLASSIFICATION):
+        column, mark = ArrayColumn(column.name, kind, y, place=column.place), target.decimal_mark
+        target = replace(define(column, Kind.CATEGORICAL, blank)[0], decimal_mark=mark)
         y = encode(column, target).values
     if len(target.categories) > max(_MANY_CLASSES, len(y) / 2):
         raise DataError(
@@ -122,6 +127,11 @@ def _kind(column: Column, declared: Kind | None, options: Options, notes: list[s
     kind = choose_kind(column, notes if free else [])
     if free and kind is Kind.NUMERIC:
         return _numbers_or_classes(column, notes)
+    if kind is Kind.NUMERIC and declared is None and column.kind is None:
+        values, strays, *_ = column.numbers()
+        values = values[~np.isnan(values)]
+        if not len(strays) and ((values == np.floor(values)) & (abs(values) < EXACT)).all():
+            return kind  # so that --task classification finds the classes that a guess would
     return Kind.BOOLEAN if kind is Kind.BOOLEAN else Kind.CATEGORICAL
 
 

@@ -1,6 +1,5 @@
 """The latest rows of a table, on which `--time` scores."""
 
-import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +9,10 @@ from dtcore.errors import DataError, quote
 from dtcore.model.features import Feature, Kind, Label
 from dtcore.model.nodes import Flags
 from dtcore.table.columns import Column
-from dtcore.table.encode import encode
 from dtcore.table.kinds import choose_kind
 
 _EARLIER_SHARE = 0.75
 _YEARS = range(1950, 2100)
-_PERIODS = [re.compile(r"\d{4}" + part) for part in (r"-(0[1-9]|1[0-2])", "-Q[1-4]", "Q[1-4]")]
-"""Ways to write a month or a quarter. In each, the texts sort in the order of time."""
 
 
 class Latest(NamedTuple):
@@ -66,10 +62,4 @@ def _read(column: Column) -> tuple[Feature, NDArray[Any]]:
     kind = choose_kind(column, [])
     if kind is Kind.NUMERIC or (kind is not Kind.DATE and not len(column.numbers().strays)):
         return Feature(column.name, Kind.NUMERIC), column.numbers().values
-    if kind is Kind.CATEGORICAL:
-        for pattern in _PERIODS:
-            periods = sorted(text for text in map(str, column.counts) if pattern.fullmatch(text))
-            if len(periods) > len(column.counts) / 2:
-                feature = Feature(column.name, kind, tuple(periods))
-                return feature, encode(column, feature).values
     return Feature(column.name, Kind.DATE), column.dates().values

@@ -15,18 +15,20 @@ from dtcore.table.columns import Column, Positions
 from dtcore.table.describe import declare, define, near_twins, with_statistics
 from dtcore.table.encode import encode
 from dtcore.table.groups import with_groups
-from dtcore.table.kinds import choose_kind
+from dtcore.table.kinds import choose_kind, padding_note
 from dtcore.table.opening import open_whole
 from dtcore.table.roles import Roles, assign_roles
 from dtcore.table.screening import (
     IDENTIFIER,
+    identifier_warning,
+    is_frame_index,
     is_repeating_identifier,
     named_like_identifier,
     reason_to_leave_out,
     unit_warning,
 )
 from dtcore.table.source import Source
-from dtcore.table.table import Table
+from dtcore.table.table import ASKED, Table
 from dtcore.table.target import read_outcome
 from dtcore.table.times import latest_quarter
 from dtcore.threads import spread
@@ -111,7 +113,7 @@ def _choose(
 ) -> _Choice:
     name = source.names[at]
     if at in roles.ignored:
-        ignored = {"name": name, "reason": "asked to ignore"}
+        ignored = {"name": name, "reason": ASKED}
         identifies = named_like_identifier(name) or _ignored_addresses(source, at)
         return _Choice(ignored=ignored, identifies=identifies)
     if not name.strip():
@@ -123,10 +125,14 @@ def _choose(
     column = whole if len(rows) == source.n_rows else whole.take(rows)
     if at in roles.kinds:
         return _Choice((column, roles.kinds[at], blank))
+    if is_frame_index(name):
+        return _Choice(ignored={"name": name, "reason": "row index"})
     remarks: list[str] = []
     kind = choose_kind(column, remarks)
-    has_unit = kind is Kind.CATEGORICAL and not source.typed and unit_warning(column)
-    warnings = [has_unit] if has_unit else []
+    warning = identifier_warning(whole, kind) if source.typed else None
+    if kind is Kind.CATEGORICAL and column.kind is None:
+        warning = unit_warning(column) or padding_note(column)
+    warnings = [warning] if warning else []
     # Screening sees the dropped rows too, or they would leave gaps in a row number.
     if screened and (reason := reason_to_leave_out(whole, kind)):
         ignored = {"name": name, "reason": reason}

@@ -118,9 +118,7 @@ def test_labels_keep_their_type(labels):
 
 
 def test_labels_are_never_merged_in_silence():
-    with pytest.raises(dtcore.DataError, match="keep_case=True"):
-        TreeClassifier().fit([[0], [1]], ["a", "A"])
-    assert TreeClassifier(keep_case=True).fit([[0], [1]], ["a", "A"]).predict([[1]]) == ["A"]
+    assert TreeClassifier().fit([[0], [1]], ["a", "A"]).predict([[0], [1]]).tolist() == ["a", "A"]
 
 
 def test_a_frame_without_columns_is_refused():

@@ -20,6 +20,9 @@ MOMENTS = [datetime(1970, 1, 1) + timedelta(seconds=n * 31_234_567) for n in ran
         *("%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%y"),
         *("%d %b %Y", "%d-%b-%y", "%B %d, %Y", "%a, %d %b %Y %H:%M:%S GMT"),
         *("%Y-%m-%dT%H:%M:%S.25Z", "%Y-%m-%d %H:%M:%S-05:30", "%m/%d/%Y %I:%M %p"),
+        *("%d%b%Y", "%d%b%y", "%d%b%Y:%H:%M:%S", "%b. %d, %Y", "%a %b %d %H:%M:%S %Y"),
+        *("%Y%m%dT%H%M%S", "%Y. %m. %d.", "%Y년 %m월 %d일", "%d of %B %Y", "%d.%b.%Y"),
+        *("%Y-%m", "%Y/%m", "%m/%Y", "%YM%m", "%Y年%m月", "%b %Y", "%B, %Y", "%b-%y", "%b%Y"),
     ],
 )
 def test_dates_read_as_the_standard_library_reads_them(saved, pattern):
@@ -30,6 +33,26 @@ def test_dates_read_as_the_standard_library_reads_them(saved, pattern):
     assert table.features[0].kind == "date"
     expected = [m.replace(tzinfo=m.tzinfo or UTC).timestamp() for m in moments]
     np.testing.assert_array_equal(table.values[0], [*expected, np.nan])
+
+
+@pytest.mark.parametrize(
+    "cell", ["2024Q4", "2024-Q4", "Q4 2024", "1. Oktober 2024", "1 de octubre de 2024", "oct. 2024"]
+)
+def test_quarters_and_other_languages_are_read(saved, cell):
+    assert decoded(read_training(saved(one_column([cell])), "y", Options())) == [["2024-10-01"]]
+
+
+def test_a_month_can_be_sent_as_it_was_written(saved):
+    path = saved("x,y\n2023-11,a\n2023-12,a\n2024-01,b\n")
+    model = dtcore.train(path, "y", algorithm="id3")
+    assert model.decide({"x": "2025-06"})["prediction"] == "b"
+
+
+@pytest.mark.filterwarnings("error::DeprecationWarning")
+def test_reading_dates_uses_nothing_that_numpy_deprecates(saved):
+    assert decoded(read_training(saved(one_column(["29/2/2024"])), "y", Options())) == [
+        ["2024-02-29"]
+    ]
 
 
 @pytest.mark.parametrize("cells", [["1.2.10", "1.3.11"], ["18.00.00", "19.00.00"], ["May", "June"]])

@@ -188,9 +188,8 @@ def test_both_watermelon_files_give_the_same_tests(shared, algorithm):
         for name in ("utf8", "gbk")
     )
     # The files name the classes differently, and spell one category with a variant character.
-    assert str(first).replace("粘", "黏") == str(second).replace(": 是", ": 1").replace(
-        ": 否", ": 0"
-    )
+    renamed = str(second).replace(": 是", ": 1").replace(": 否", ": 0").replace("; 是", "; 好瓜=1")
+    assert str(first).replace("粘", "黏") == renamed
 
 
 @pytest.mark.parametrize("name", ["value", "variable", "*", "^a.*$"])

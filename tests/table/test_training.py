@@ -9,7 +9,7 @@ from dtcore.table import read_rows, read_training
 
 COLUMNS = {
     "income": [1200.5, None, 30.0, 4.0],
-    "housing": ["rent", "Own", "own", "own"],
+    "housing": ["rent", "own", "own", "own"],
     "guarantor": [True, False, None, True],
     "y": ["bad", "good", "good", "bad"],
 }

@@ -5,7 +5,7 @@ import math
 from dtcore.export.picture.lettering import Line, wrap
 from dtcore.export.wording import categories, requirement
 from dtcore.model.boxes import Gaps, Range
-from dtcore.model.features import Feature, Kind, date_text
+from dtcore.model.features import Feature
 
 _DIGITS = 6
 _MOST_LINES = 4
@@ -19,8 +19,8 @@ def caption(feature: Feature, values: Range, width: int) -> list[Line]:
         test = _listing(categories(feature, values.levels), width)
     elif threshold is None:
         return _stacked([feature.name, requirement(feature, values)], width)
-    elif feature.kind is Kind.DATE:
-        moment = date_text(threshold)
+    elif feature.temporal:
+        moment = str(feature.decode(threshold))
         shown = moment.partition("T")[0] if feature.whole else moment
         test = f"{'after' if threshold == values.low else 'up to'} {shown}"
     else:
@@ -32,7 +32,7 @@ def caption(feature: Feature, values: Range, width: int) -> list[Line]:
 def is_rounded(feature: Feature, values: Range) -> bool:
     """Whether the caption's number differs from the threshold."""
     threshold = _threshold(values)
-    if threshold is None or feature.kind is Kind.DATE:
+    if threshold is None or feature.temporal:
         return False
     return not math.isclose(_rounded(threshold), threshold, rel_tol=1e-15)
 

@@ -45,8 +45,12 @@ def read_columns(tree: Tree, sql: Dialect) -> dict[int, Column]:
 
 
 def _ordered(feature: Feature, sql: Dialect) -> Column:
-    name, is_date = sql.name(feature.name), feature.kind is Kind.DATE
-    value = raw = sql.seconds(name) if is_date else sql.number(name)
+    name = sql.name(feature.name)
+    read, wanted = {
+        Kind.DATE: (sql.seconds, "an ISO 8601 date"),
+        Kind.TIME: (sql.time_of_day, "a time such as 13:05"),
+    }.get(feature.kind, (sql.number, "a plain number"))
+    value = raw = read(name)
     numbers = {token: _token_value(token, feature) for token in feature.missing_tokens}
     words = [token for token, number in numbers.items() if number is None]
     text = sql.lower(sql.tidy(sql.text(name)))
@@ -61,7 +65,6 @@ def _ordered(feature: Feature, sql: Dialect) -> Column:
         gaps.append(f"{raw} IN ({', '.join(codes)})")
     if gaps:
         value = f"CASE {' '.join(f'WHEN {gap} THEN NULL' for gap in gaps)} ELSE {raw} END"
-    wanted = "an ISO 8601 date" if is_date else "a plain number"
     stop = sql.fail(f"Column {quote(feature.name)} holds a cell that is not {wanted}.")
     tokens = listed([*sorted(MISSING), *feature.missing_tokens])
     stray = f"{raw} IS NULL AND {text} NOT IN ({tokens})"
@@ -70,6 +73,8 @@ def _ordered(feature: Feature, sql: Dialect) -> Column:
 
 def _token_value(token: str, feature: Feature) -> float | None:
     """The number or moment that a missing token spells, if any."""
+    if feature.kind is Kind.TIME:
+        return None  # matched by its spelling alone
     with suppress(ValueError):
         if feature.kind is Kind.DATE:
             moment = datetime.fromisoformat(token)

@@ -76,6 +76,23 @@ class Dialect(ABC):
         """An expression that stops the query; None if `number` and `seconds` do that."""
         return None
 
+    def time_of_day(self, column: str) -> str:
+        """A column of times, or of text such as 13:05 or 1:05:30 PM, as seconds since midnight."""
+        text = f"lower(trim({self.text(column)}))"
+        bare = f"trim(replace(replace({text}, 'am', ''), 'pm', ''))"
+        clock = f"(CASE WHEN {text} LIKE '_:%' THEN '0' ELSE '' END || {bare})"
+        hours, minutes = (self.number(f"substr({clock}, {at}, 2)") for at in (1, 4))
+        # A cell of another shape gives a text that is no number.
+        seconds = self.number(
+            f"(CASE WHEN {clock} LIKE '__:__' THEN '0' WHEN {clock} LIKE '__:__:%' "
+            f"THEN substr({clock}, 7) ELSE {clock} || ':' END)"
+        )
+        half = (
+            f"CASE WHEN {text} LIKE '12:%am' THEN -12 "
+            f"WHEN {text} LIKE '%pm' AND {text} NOT LIKE '12:%' THEN 12 ELSE 0 END"
+        )
+        return f"(3600 * ({hours} + {half}) + 60 * {minutes} + {seconds})"
+
     @abstractmethod
     def double(self, value: float) -> str:
         """A constant that is this very float64."""

@@ -74,7 +74,7 @@ def _split(
         entry.present = True
     elif feature.kind is Kind.NUMERIC:
         entry.threshold = threshold
-    elif feature.kind is Kind.DATE:
+    elif feature.temporal:
         entry.threshold = write_value(feature, threshold)
     else:
         groups: list[list[Label]] = [[] for _ in range(n_branches)]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from dtcore.errors import ModelError, quote
-from dtcore.model.features import Feature, Kind, Label, date_text
+from dtcore.model.features import Feature, Kind, Label, date_text, time_seconds, time_text
 from dtcore.model.format.checks import NUMBERS, show, wrong
 
 _EARLIEST = datetime(1, 1, 1, tzinfo=UTC).timestamp()
@@ -20,6 +20,8 @@ def write_value(feature: Feature, value: float) -> Label:
         # Text stops at microseconds. A finer moment stays a number, so that no row changes sides.
         if _seconds(text) == value:
             return text
+    if feature.kind is Kind.TIME and time_seconds(time_text(value)) == value:
+        return time_text(value)
     return float(value)
 
 
@@ -30,6 +32,11 @@ def read_value(feature: Feature, key: str, value: Any) -> float:
         return float(value)
     if feature.nominal:
         return float(read_level(feature, value))
+    if feature.kind is Kind.TIME:
+        since_midnight: Any = time_seconds(value) if type(value) is str else value
+        if type(since_midnight) not in NUMBERS or not 0 <= since_midnight < _END:
+            raise wrong(key, "a time such as '13:05', or seconds since midnight", value)
+        return float(since_midnight)
     seconds = value
     if type(value) is str:
         with suppress(ValueError):

@@ -82,7 +82,7 @@ class TableFile:
 
         def load(at: int) -> Column:
             cells = part.cells.to_series(at)
-            if cells.dtype not in (pl.String, pl.Time, pl.Categorical, pl.Enum):
+            if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
                 return from_series(names[at], cells).placed(place)
             return TextColumn(
                 names[at],

@@ -12,12 +12,12 @@ from typing import Any
 import orjson
 
 from dtcore.model.answers import Json
-from dtcore.model.features import Feature, Kind, Label, label_text
+from dtcore.model.features import TIME_PATTERN, Feature, Kind, Label, label_text
 from dtcore.model.row_ids import HIGHEST_ID, LONGEST_ID, LOWEST_ID
 from dtserve.served import Served
 from dtserve.settings import Settings
 
-_ISO_DATE = r"^[0-9]{4}-?([0-9]{2}-?[0-9]{2}|W[0-9]{2})"
+_ISO_DATE = r"^[0-9]{4}-?([0-9]{2}-?[0-9]{2}|W[0-9]{2})|^[0-9]{4}-[0-9]{2}$"
 _SYNTAX = re.compile(r"[\\^$.*+?()[\]{}|]")  # `re.escape` writes escapes that ECMA-262 refuses
 
 
@@ -78,6 +78,8 @@ def _cell(feature: Feature, any_category: bool) -> Json:
         choices = [{"type": ["number", "null"]}]
     elif feature.kind is Kind.DATE:
         choices = [{"type": ["string", "null"], "pattern": _ISO_DATE, "description": "ISO 8601"}]
+    elif feature.kind is Kind.TIME:
+        choices = [{"type": ["string", "null"], "pattern": TIME_PATTERN, "description": "HH:MM:SS"}]
     elif feature.kind is Kind.CATEGORICAL and (any_category or feature.open):
         return {"type": ["string", "number", "boolean", "null"]}
     else:

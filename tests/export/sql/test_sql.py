@@ -14,7 +14,7 @@ import pytest
 import dtcore
 from dtcore.errors import OptionError
 from dtcore.export.sql import DIALECTS, as_sql
-from dtcore.model.features import Kind
+from dtcore.model.features import Feature, Kind
 from dtcore.model.nodes import BLEND
 from dtcore.route import answer
 from tests import trees
@@ -289,3 +289,12 @@ def assert_selection_as_walk(engine, tree, values):
 def test_a_column_that_the_model_lacks_is_refused(tree, select, reason):
     with pytest.raises(OptionError, match=reason):
         dtcore.Model(tree).export("sql", select=select)
+
+
+def test_times_of_day_are_ordered(engine):
+    tree = stump(Feature("at", Kind.TIME), 12.5 * 3600)
+    cells = {"9:07": 0, "12:30:00": 0, "12:30:00.5": 1, "12:45 AM": 0, "12:45 PM": 1, "1:05pm": 1}
+    cells |= {"25:10": 1, None: GAP}
+    assert run(engine, tree, {"at": ("TEXT", list(cells))}) == list(cells.values())
+    with pytest.raises(Exception, match=r"not a time|invalid input"):
+        run(engine, tree, {"at": ("TEXT", ["12345"])})
