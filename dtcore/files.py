@@ -3,11 +3,13 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from dtcore.errors import WriteError
+
+_drafts: set[Path] = set()
 
 
 @contextmanager
@@ -28,10 +30,18 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         ) from error
 
 
+def discard_drafts() -> None:
+    """Delete what is half written, for a process that is about to end without unwinding."""
+    for draft in list(_drafts):
+        with suppress(OSError):
+            draft.unlink()
+
+
 @contextmanager
 def _drafted(file: Path) -> Iterator[BinaryIO]:
     draft = file.with_name(f".{os.urandom(8).hex()}.tmp")
     stream = draft.open("xb")
+    _drafts.add(draft)
     try:
         with stream:
             if file.exists():
@@ -40,3 +50,4 @@ def _drafted(file: Path) -> Iterator[BinaryIO]:
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
+        _drafts.discard(draft)

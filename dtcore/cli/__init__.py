@@ -48,6 +48,8 @@ class _Commands(click.Group):
                 f"This command needs the package {quote(error.name)}, which is not installed. "
                 "The serving image only serves and releases; for the rest, install dtserve in full."
             ) from error
+        except MemoryError as error:
+            raise Mistake("Out of memory. Use fewer rows or columns, or more memory.") from error
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)
             ctx.exit(130)  # the shell's code for SIGINT

@@ -41,7 +41,11 @@ def evaluate(
 
     run = Run(found.tree, unseen)
     batches = read_parts(
-        data, lambda _, source: evaluation.read_batch(found.tree, weight, source), options, note
+        data,
+        evaluation.array_columns(found.tree, weight),
+        lambda _, source: evaluation.read_batch(found.tree, weight, source),
+        options,
+        note,
     )
     report = evaluation.evaluate(run, batches, weight)
 

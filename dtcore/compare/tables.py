@@ -68,8 +68,9 @@ def compare_file(
     """The report of `Changes`, each side's own, and how their callers' contracts differ."""
     trees = before.run.tree, after.run.tree
     changes = Changes(*trees)
+    names = [feature.name for tree in trees for feature in tree.features]
     for old, new in read_parts(
-        path, lambda _, source: (before.read(source), after.read(source)), options, note
+        path, names, lambda _, source: (before.read(source), after.read(source)), options, note
     ):
         changes.add(before.decide(old), after.decide(new))
     return (

@@ -55,8 +55,13 @@ class Options:
     no_header: bool = _option(
         "file", rules.SWITCH, "The first row is data; the columns are c1, c2, ...", False
     )
+    separator: str | None = _option(
+        "file",
+        rules.SEPARATOR,
+        "What stands between cells: a character, tab or space. Default: detected.",
+    )
     sheet: str | None = _option(
-        "file", rules.SHEET, "The workbook's sheet. Default: the first with a table."
+        "file", rules.SHEET, "The workbook's sheet. Default: the first with the columns."
     )
     encoding: str | None = _option(
         "file", rules.ENCODING, "The text's encoding, such as cp1252. Default: detected."

@@ -85,6 +85,13 @@ def _encoding(value: Any) -> str:
     return str(value)
 
 
+def _separator(value: Any) -> str:
+    names = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " ", "whitespace": " "}
+    character = names.get(str(value).lower(), str(value))
+    _require(len(character) == 1 and character.isascii() and character not in '"\r\n\0')
+    return character
+
+
 def _date_format(value: Any) -> str:
     _require(value in ("dmy", "mdy", "ymd") or re.search("%[YyFDs]", value) is not None)
     return str(value)
@@ -127,6 +134,7 @@ CLASS = Rule("CLASS", "a class", label_text)
 COLUMNS = Rule("A,B", "a list of column names", _texts, repeatable=True)
 TOKENS = Rule("[COL=]TOKEN", "a list of values", _tokens, repeatable=True)
 SHEET = Rule("NAME", "a sheet's name or number", str)
+SEPARATOR = Rule("CHAR", "one ASCII character, tab or space", _separator)
 ENCODING = Rule("NAME", "an encoding such as utf-8, cp1252 or gbk", _encoding)
 DATE_FORMAT = Rule("FORMAT", "dmy, mdy, ymd or a pattern such as %d/%m/%Y", _date_format)
 TABLE = Rule("FILE", "a path or a frame", lambda data: data)

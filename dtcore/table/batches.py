@@ -31,24 +31,27 @@ def read_batches(
     note: Callable[[str], object] = lambda sentence: None,
 ) -> Iterator[Batch]:
     """Every row of a file, in order. A file without rows gives one empty batch."""
+    names = [feature.name for feature in features]
     return read_parts(
-        path, lambda part, source: Batch(part, encode_rows(source, features)), options, note
+        path, names, lambda part, source: Batch(part, encode_rows(source, features)), options, note
     )
 
 
 def read_parts(
     path: str | PathLike[str],
+    wanted: Sequence[str],
     read: Callable[["Part", Source], T],
     options: Options,
     note: Callable[[str], object],
 ) -> Iterator[T]:
     """What `read` makes of each part and its source, which is never None.
 
+    `wanted` names the columns that it needs.
     After the last, `note` is told what reading decided, such as the encoding.
     """
     from dtcore.table.files import open_file
 
-    with open_file(Path(path), options) as file, ThreadPoolExecutor(1) as aside:
+    with open_file(Path(path), options, wanted) as file, ThreadPoolExecutor(1) as aside:
         parts = file.stream(options.date_format)
         batches = (read(part, source) for part, source in parts)
         coming = aside.submit(next, batches, None)

@@ -65,7 +65,8 @@ def read_part(source: Source, labelling: Labelling) -> Labelled:
 def read_labelled(data: Any, like: Table, options: Options) -> Table:
     """The rows that have a target and a weight above 0. Without the weight column, each has 1."""
     exposure, parts = like.columns.get("exposure"), []
-    for source in open_parts(data, options):
+    names = [feature.name for feature in (*like.features, like.target)]
+    for source in open_parts(data, options, names):
         has_weights = options.weight is not None and source.find(options.weight) is not None
         weight = options.weight if has_weights else None
         labelling = Labelling(like.features, like.target, options.loss, weight, exposure)

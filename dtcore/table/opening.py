@@ -14,24 +14,27 @@ from dtcore.table import frames
 from dtcore.table.source import Source
 
 
-def open_whole(data: Any, options: Options) -> Source:
-    """Open a path, a pandas or Polars frame, or a dict of columns, to learn its columns from."""
+def open_whole(data: Any, options: Options, wanted: Sequence[str] = ()) -> Source:
+    """Open a path, a pandas or Polars frame, or a dict of columns, to learn its columns from.
+
+    `wanted` names the columns that the caller needs, which shows where in a file the table is.
+    """
     if not isinstance(data, str | os.PathLike):
         return _open_frame(data)
     from dtcore.table.files import open_file
 
-    with open_file(Path(data), options) as file:
+    with open_file(Path(data), options, wanted) as file:
         return file.whole(options.date_format)
 
 
-def open_parts(data: Any, options: Options) -> Iterator[Source]:
+def open_parts(data: Any, options: Options, wanted: Sequence[str] = ()) -> Iterator[Source]:
     """Open the same kinds of data, to read with a model's features. There is at least one part."""
     if not isinstance(data, str | os.PathLike):
         yield _open_frame(data)
         return
     from dtcore.table.files import open_file
 
-    with open_file(Path(data), options) as file:
+    with open_file(Path(data), options, wanted) as file:
         yield from (source for _, source in file.stream(options.date_format))
 
 
@@ -39,7 +42,7 @@ def open_named(data: Any, names: Sequence[str], options: Options) -> Iterable[So
     """`open_parts`, which also takes a 2-D array whose columns have these names."""
     if isinstance(data, np.ndarray):
         return [frames.from_matrix(data, names)]
-    return open_parts(data, options)
+    return open_parts(data, options, names)
 
 
 def _open_frame(data: Any) -> Source:

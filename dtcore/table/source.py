@@ -13,6 +13,7 @@ from dtcore.table.columns import Column
 
 NUMBER_LIKE = re.compile(r"[^\w\s]{0,2}\d[\d.,\s]*([eE][+-]?\d+)?[^\w\s]?")
 """A cell that is more likely data than a column's name."""
+NO_HEADER_HINT = " If the file has no header, give --no-header: the columns are then c1, c2, ..."
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Source:
         """A sentence to append when a column is not found, if the names look like data."""
         if self.typed or not any(map(NUMBER_LIKE.fullmatch, self.names)):
             return ""
-        return " If the file has no header, give --no-header: the columns are then c1, c2, ..."
+        return NO_HEADER_HINT
 
     @cached_property
     def _by_folded_name(self) -> dict[str, list[int]]:

@@ -25,6 +25,7 @@ NUMBERS_ARE_CLASSES = (
     "classes. For a quantity, use --task regression."
 )
 _MANY_CLASSES = 1000
+_MOST_PROBABILITIES = 100_000_000  # rows times classes, which scoring holds at once
 _FEWEST_REPEATS = 10
 """A word among numbered classes that comes this often is a class, and no slip."""
 
@@ -67,11 +68,12 @@ def read_outcome(source: Source, roles: Roles, options: Options, notes: list[str
         column, mark = ArrayColumn(column.name, kind, y, place=column.place), target.decimal_mark
         target = replace(define(column, Kind.CATEGORICAL, blank)[0], decimal_mark=mark)
         y = encode(column, target).values
-    if len(target.categories) > max(_MANY_CLASSES, len(y) / 2):
+    most = max(_MANY_CLASSES, min(len(y) // 2, _MOST_PROBABILITIES // len(y)))
+    if len(target.categories) > most:
         raise DataError(
             f"The target {quote(column.name)} has {len(target.categories):,} classes in "
-            f"{counted(len(y), 'row')}, too few of each to learn from. "
-            "Choose another column or, for a quantity, --task regression."
+            f"{counted(len(y), 'row')}, for which the limit is {most:,}. Merge rare classes, "
+            "choose another column or, for a quantity, --task regression."
         )
     if len(rows) < len(y):
         column, y, weight = column.take(rows), y[rows], weight[rows]

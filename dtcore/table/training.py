@@ -47,7 +47,7 @@ class _Choice(NamedTuple):
 
 def read_training(data: Any, target: str, options: Options) -> Table:
     """Read a path, a pandas or Polars frame, or a dict of columns, for training."""
-    source = open_whole(data, options)
+    source = open_whole(data, options, [str(target)])
     if source.n_rows == 0:
         raise DataError("The table has no rows. Training needs at least one.")
     roles = assign_roles(source, str(target), options)

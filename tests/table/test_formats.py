@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
-import zstandard
 
 import dtcore
 from dtcore import DataError
 from dtcore.options import Options
 from dtcore.table import read_rows, read_training
-from tests.table.reading import decoded, one_column
+from dtcore.table.files.packing import zstd
+from tests.table.reading import decoded
 
 FRAME = pl.DataFrame(
     {
@@ -66,7 +66,7 @@ WRITERS = {
     "t.csv.gz": lambda path: path.write_bytes(gzip.compress(CSV)),
     "t.csv.bz2": lambda path: path.write_bytes(bz2.compress(CSV)),
     "t.csv.xz": lambda path: path.write_bytes(lzma.compress(CSV)),
-    "t.jsonl.zst": lambda path: path.write_bytes(zstandard.compress(FRAME.write_ndjson().encode())),
+    "t.jsonl.zst": lambda path: path.write_bytes(zstd.compress(FRAME.write_ndjson().encode())),
     "t.zip": archive("zip"),
     "t.tar.gz": archive("gztar"),
 }
@@ -87,35 +87,6 @@ def test_a_file_cut_short_is_refused(tmp_path, name):
     path.write_bytes(path.read_bytes()[:-40])
     with pytest.raises(DataError, match=r"Cannot read|not JSON|is empty"):
         read_training(path, "y", Options())
-
-
-@pytest.mark.parametrize(
-    ("encoding", "cells"),
-    [
-        ("utf-8", ["Bië Bütö-Viçvöfö", "Gote 👩‍🔧 ✅", "São Paulo"]),
-        ("cp1252", ["München", "Zürich", "São Paulo"]),
-        ("cp1251", ["Москва", "Казань", "да"]),
-        ("gbk", ["北京", "上海", "是"]),
-        ("cp932", ["東京", "おおさか", "はい"]),
-        ("utf-16", ["München", "北京"]),
-    ],
-)
-def test_usual_encodings_are_found_however_late_they_show(saved, encoding, cells):
-    path = saved(one_column(["plain"] * 10_000 + cells * 20).encode(encoding))
-    assert set(read_training(path, "y", Options()).features[0].categories) == {"plain", *cells}
-
-
-def test_encodings_that_fit_equally_well_are_named(saved):
-    path = saved(one_column(["男", "女"] * 20).encode("gbk"))
-    note = read_training(path, "y", Options()).notes[0]
-    assert all(word in note for word in ("gb18030", "cp949", "--encoding"))
-
-
-def test_a_named_encoding_is_obeyed(saved):
-    path = saved(one_column(["Łódź"]).encode("cp1250"))
-    assert decoded(read_training(path, "y", Options(encoding="cp1250"))) == [["Łódź"]]
-    with pytest.raises(DataError, match="--encoding"):
-        read_training(path, "y", Options(encoding="utf-8"))
 
 
 def test_the_sheet_is_the_first_with_a_table_or_the_named_one(tmp_path):

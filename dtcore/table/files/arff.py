@@ -1,6 +1,7 @@
 """Weka's ARFF files, dense or sparse. A nominal attribute is categorical whatever it holds."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ class _Attribute(NamedTuple):
     default: str | None
 
 
-def open_arff(plain: Plain, options: Options) -> TableFile:
+def open_arff(plain: Plain, options: Options, wanted: Sequence[str]) -> TableFile:
     notes: list[str] = []
     with open_text(plain, choose_encoding(plain, options.encoding, notes)) as file:
         stripped = enumerate(map(str.strip, file), 1)

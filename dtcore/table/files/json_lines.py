@@ -26,7 +26,7 @@ _Runs = Iterator[tuple[Sequence[int], list[Any]]]
 """Runs of records, each as (line or record numbers, records)."""
 
 
-def open_json_lines(plain: Plain, options: Options) -> TableFile:
+def open_json_lines(plain: Plain, options: Options, wanted: Sequence[str]) -> TableFile:
     notes: list[str] = []
     encoding = choose_encoding(plain, options.encoding, notes)
     with open_text(plain, encoding) as file:

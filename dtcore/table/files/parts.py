@@ -12,6 +12,7 @@ import polars as pl
 from dtcore.model.nodes import Floats
 from dtcore.table.cells import Style, TextColumn
 from dtcore.table.columns import Column, Mark, Positions
+from dtcore.table.files.capacity import check_capacity
 from dtcore.table.frames import from_series
 from dtcore.table.numerals import shown_mark
 from dtcore.table.source import Source
@@ -45,6 +46,7 @@ class TableFile:
         unit: What the parts' places count.
         commas_group: As in `Style`.
         notes: What reading decided. It may grow until the last part is read.
+        n_rows: As far as the file tells before it is read.
     """
 
     names: Sequence[str]
@@ -52,10 +54,16 @@ class TableFile:
     unit: str = "line"
     commas_group: bool = True
     notes: list[str] = field(default_factory=list)
+    n_rows: int = 0
 
     def whole(self, date_format: str | None) -> Source:
         """All rows for training, where each whole column shows how it is spelled."""
-        cells, places = zip(*(part[:2] for part in self.parts), strict=True)
+        cells, places, n_read = [], [], 0
+        for part in self.parts:
+            n_read += len(part.places)
+            check_capacity(max(n_read, self.n_rows), len(self.names))
+            cells.append(part.cells)
+            places.append(part.places)
         part = Part(_numbered(pl.concat(cells)), np.concatenate(places))
         return self._source(part, self._style(part, date_format), None)
 

@@ -1,84 +1,51 @@
 """Excel and OpenDocument workbooks. A formula is read as the value that was saved with it."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
 import polars as pl
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
 from dtcore.errors import DataError, counted, listed, quote
 from dtcore.model.rows import EXACT
 from dtcore.options import Options
-from dtcore.table.files.layout import SAMPLE_ROWS, data_rows, find_header, numbered_names
+from dtcore.table.files.layout import data_rows, find_header, numbered_names
 from dtcore.table.files.packing import Plain
 from dtcore.table.files.parts import Part, TableFile
+from dtcore.table.files.sheets import choose_sheet
 from dtcore.table.files.values import as_series, as_text, type_of
 
-_Rows = dict[int, list[Any]]
-"""The rows that are not blank, by their number in the sheet. An empty cell is ''."""
 
-
-def open_workbook(plain: Plain, options: Options) -> TableFile:
+def open_workbook(plain: Plain, options: Options, wanted: Sequence[str]) -> TableFile:
+    wanted = () if options.no_header else wanted
     try:
-        with plain.path.open("rb") as file:
+        with plain.open() as file:
             book = CalamineWorkbook.from_filelike(file)
-        sheet, rows = _choose_sheet(book, options.sheet)
+        sheet = choose_sheet(book, options.sheet, wanted)
     except CalamineError as error:
-        raise DataError(
-            f"Cannot read {plain.title} as a workbook: {error}. Save it again, without a password."
-        ) from None
-    if not rows:
-        raise DataError(f"The sheet {quote(sheet)} is empty. Choose another with --sheet.")
-    notes = []
+        cure = "Save it again" + (", without a password" * isinstance(error, PasswordError))
+        raise DataError(f"Cannot read {plain.title} as a workbook: {error}. {cure}.") from None
+    if not (rows := sheet.rows):
+        raise DataError(f"The sheet {quote(sheet.name)} is empty. Choose another with --sheet.")
+    notes = list(sheet.notes)
     if options.sheet is None and len(book.sheet_names) > 1:
-        others = listed([name for name in book.sheet_names if name != sheet])
-        notes.append(f"Read the sheet {quote(sheet)}. --sheet chooses another: {others}.")
+        others = listed([name for name in book.sheet_names if name != sheet.name])
+        notes.append(f"Read the sheet {quote(sheet.name)}. --sheet chooses another: {others}.")
 
     places = list(rows)
     names = numbered_names(len(rows[places[0]]))
     if not options.no_header:
-        sample = list(islice(rows.values(), SAMPLE_ROWS))
-        at = find_header([list(map(str, row)) for row in sample])
-        if at:
+        if at := find_header(sheet.sample(), wanted):
             notes.append(f"The header is on row {places[at]}; what is above was skipped.")
-        names = ["" if cell == "" else as_text(_value(cell)) for cell in sample[at]]
+        names = ["" if cell == "" else as_text(_value(cell)) for cell in rows[places[at]]]
         places = places[at + 1 :]
     if places and (n_blank := places[-1] - places[0] + 1 - len(places)):
         notes.append(f"Skipped {counted(n_blank, 'blank row')} among the others.")
     columns = zip(*map(rows.get, places), strict=True) if places else [()] * len(names)
     cells = pl.DataFrame([_column(str(at), column) for at, column in enumerate(columns)])
-    parts = data_rows(iter([Part(cells, np.array(places, np.intp))]), names, "row", notes)
+    parts = data_rows(iter([Part(cells, np.array(places, np.intp))]), names, wanted, "row", notes)
     return TableFile(names, parts, "row", notes=notes)
-
-
-def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[str, _Rows]:
-    """The sheet with that name or number, or else the first visible one with a table."""
-    names = book.sheet_names
-    if wanted is not None:
-        known = {str(number): name for number, name in enumerate(names, 1)}
-        known |= {name.strip().casefold(): name for name in names}
-        if (name := known.get(wanted.strip().casefold())) is None:
-            raise DataError(f"There is no --sheet {quote(wanted)}. The sheets are {listed(names)}.")
-        return name, _rows(book, name)
-    for sheet in book.sheets_metadata:
-        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
-            rows = _rows(book, sheet.name)
-            wide_rows = (row for row in rows.values() if len(row) - row.count("") > 1)
-            if len(list(islice(wide_rows, 2))) == 2:
-                return sheet.name, rows
-    return names[0], _rows(book, names[0])
-
-
-def _rows(book: CalamineWorkbook, name: str) -> _Rows:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-    first, _ = sheet.start or (0, 0)
-    return {
-        number: row
-        for number, row in enumerate(sheet.to_python(), first + 1)
-        if type(row[0]) is not str or any(type(cell) is not str or cell.strip() for cell in row)
-    }
 
 
 def _column(name: str, cells: Sequence[Any]) -> pl.Series:
