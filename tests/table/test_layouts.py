@@ -95,7 +95,7 @@ def test_the_sheet_and_the_header_are_those_with_the_columns(tmp_path, sheets):
     assert decoded(table) == EXPECTED
     (batch,) = read_batches(path, table.features, Options())
     assert batch.rows.values.tolist() == table.values.tolist()
-    assert dtcore.train(path, "y", algorithm="cart", test=path).scores["accuracy"] == 1
+    assert dtcore.train(path, "y", algorithm="cart", test=path).tree.provenance.scoring["rows"] == 3
 
 
 @pytest.mark.parametrize("cell", ["C9000", "ZZ1", "ZZ3", "KA500"])

@@ -25,7 +25,8 @@ def read(path):
 @pytest.mark.parametrize("module", [gzip, bz2, lzma, zstd], ids=lambda module: module.__name__)
 def test_a_compressed_file_cut_anywhere_is_refused(saved, module):
     first, second = module.compress(b"x,y\n1,a\n2,b\n"), module.compress(b"3,a\n4,b\n")
-    assert read(saved(whole := first + second)).n_rows == 4
+    whole = first + second
+    assert read(saved(whole)).n_rows == 4
     for end in set(range(len(whole))) - {len(first)}:  # there it is a whole file
         with pytest.raises(DataError):
             read(saved(whole[:end]))

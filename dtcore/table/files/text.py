@@ -46,8 +46,10 @@ def choose_encoding(plain: Plain, given: str | None, notes: list[str]) -> str:
     best, confidence = guesses[0]["encoding"], guesses[0]["confidence"]
     if best is None:
         raise DataError(f"{plain.title} is not text in a usual encoding. {_ADVICE}")
-    if best in _UNICODE:
-        return "utf-8" if best == "ascii" else best
+    if best.startswith("utf"):
+        return best
+    if data[:_DETECTED_BYTES].isascii():  # every candidate reads that alike
+        return "utf-8"
     rivals = [
         name
         for guess in guesses[1:]
