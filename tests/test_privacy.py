@@ -124,6 +124,15 @@ def test_promotion_minds_only_a_feature_that_stops_taking_any_value():
     assert "took any value" in differences(open_one, listing)[0]
 
 
+@pytest.mark.parametrize(("at", "change"), [(0, {"open": True}), (1, {"categories": ["a"]})])
+def test_a_file_that_opens_another_kind_of_feature_is_refused(at, change):
+    model = dtcore.train(people(holder=[f"Zq{n}" for n in WHO]), "y", algorithm="cart")
+    stored = json.loads(dumps(model.tree))
+    stored["features"][at] |= change
+    with pytest.raises(dtcore.ModelError, match="lists no categories"):
+        loads(json.dumps(stored).encode())
+
+
 @pytest.mark.parametrize(
     ("labels", "suggests"),
     [
@@ -135,7 +144,7 @@ def test_promotion_minds_only_a_feature_that_stops_taking_any_value():
 def test_a_stored_model_suggests_nobody_elses_label(labels, suggests, tmp_path):
     model = dtcore.train(people(field=["owner"] * len(WHO)), "y", algorithm="cart")
     stored = json.loads(dumps(model.tree)) | {"format_version": 1}
-    del stored["event"]
+    stored.pop("event", None)
     stored["features"][1] |= {"categories": labels, "typical": labels[0]}
     client = served(loads(json.dumps(stored).encode()), tmp_path)
     reply = client.post("/models/m/predict", json={"features": {"x": 1, "field": labels[0] + "x"}})

@@ -4,8 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from itertools import islice
+from typing import TypeVar
 
 from dtcore.model.features import Label
+
+T = TypeVar("T")
 
 _SAMPLE = 1000
 _LONGEST = 320
@@ -47,7 +50,7 @@ def are_addresses(labels: Collection[Label]) -> bool:
     return 2 * sum(map(_is_address, sample)) > len(sample)
 
 
-def are_long_codes(numbers: Collection[int]) -> bool:
+def are_long_codes(numbers: Collection[float]) -> bool:
     """Whether distinct whole numbers look like phone, card or national numbers.
 
     Those are long, all about as long, and not round. So are timestamps, which are told apart.
@@ -62,7 +65,7 @@ def are_long_codes(numbers: Collection[int]) -> bool:
     return alike >= most and not is_round and not _are_timestamps(sample)
 
 
-def _sample(labels: Collection[Label]) -> list[Label]:
+def _sample(labels: Collection[T]) -> list[T]:
     step = max(len(labels) // _SAMPLE, 1)
     return list(islice(labels, 0, step * _SAMPLE, step))
 

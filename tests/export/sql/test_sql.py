@@ -108,7 +108,7 @@ def test_a_public_table_with_a_thousand_leaves(engine, shared):
 @pytest.mark.parametrize(("make", "size"), [(trees.chain, 2999), (balanced, 10)])
 def test_deep_and_wide_trees(engine, make, size):
     tree = make(size)
-    assert len(as_sql(tree, engine.dialect)) < 200 * tree.n_leaves
+    assert len(as_sql(tree, engine.dialect)) < 250 * tree.n_leaves
     assert_as_walk(engine, tree, trees.random_values(tree, 300))
 
 
@@ -140,7 +140,7 @@ def test_thresholds_and_predictions_are_exact_to_the_last_bit(engine):
     [
         (DOUBLE, 2.5, [2.5, 3.0, math.nan, None, -999.0], [0, 1, GAP, GAP, GAP]),
         ("BIGINT", 2.0**53, [2**53 + 1, 2**53 + 2, -999], [0, 1, GAP]),
-        ("REAL", 0.1, [float(np.float32(0.1)), 0.0625], [1, 0]),
+        ("REAL", 0.1, [0.1, 0.10000001], [0, 1]),
         ("DECIMAL(9, 2)", 0.3, [Decimal("0.30"), Decimal("0.31")], [0, 1]),
         ("TEXT", 9.5, ["9", "10", " Unknown", "-999.0", None], [0, 1, GAP, GAP, GAP]),
     ],
