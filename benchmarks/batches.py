@@ -47,17 +47,22 @@ def named_rows(names: list[str], rows: Rows) -> Batch:
     )
 
 
-def json_tensor(rows: Rows) -> Batch:
+def json_tensor(rows: Rows, output: str | None = "prediction") -> Batch:
     data = [None if math.isnan(value) else value for value in np.ravel(rows).tolist()]
-    body = _dumps({"inputs": [_tensor(rows) | {"data": data}]})
+    body = _dumps({"inputs": [_tensor(rows) | {"data": data}]} | _asking(output))
     return Batch("V2, JSON", _INFER, body, _first_output)
 
 
 def binary_tensor(rows: Rows) -> Batch:
     raw = np.array(rows, "<f4").tobytes()
-    head = _dumps({"inputs": [_tensor(rows) | {"parameters": {"binary_data_size": len(raw)}}]})
+    tensor = _tensor(rows) | {"parameters": {"binary_data_size": len(raw)}}
+    head = _dumps({"inputs": [tensor]} | _asking("prediction"))
     headers = {"Inference-Header-Content-Length": str(len(head))}
     return Batch("V2, binary", _INFER, head + raw, _first_output, headers)
+
+
+def _asking(output: str | None) -> dict[str, Any]:
+    return {"outputs": [{"name": output}]} if output else {}
 
 
 def _tensor(rows: Rows) -> dict[str, Any]:
@@ -130,9 +135,9 @@ def main(n_rounds: int) -> None:
             start(stack, prepare, data, rows, cpu)
             for prepare in (contenders.dtserve, contenders.mlserver, contenders.flask_app)
         )
-        tensor, named = json_tensor(rows), named_rows(data.names, rows)
+        tensor, named = json_tensor(rows, None), named_rows(data.names, rows)
         pairs = [
-            (ours, tensor, mlserver, tensor),
+            (ours, json_tensor(rows), mlserver, tensor),  # whose one default output is the class
             (ours, binary_tensor(rows), mlserver, tensor),  # MLServer takes only JSON
             (ours, named, flask, named),
         ]

@@ -2,9 +2,11 @@
 
 import shutil
 import time
+import timeit
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from http.client import HTTPConnection
 from itertools import count
 from pathlib import Path
@@ -16,19 +18,21 @@ import orjson
 
 import dtcore
 from benchmarks.batches import Batch, binary_tensor, json_tensor, named_rows
+from benchmarks.contenders import Rows
 from benchmarks.datasets import continuous
 from benchmarks.report import print_table
 from tests.server import serve
 
 N_FEATURES = 19
 N_BATCH_ROWS = 50_000
+N_BLENDED_ROWS = 5_000
 N_LARGE_LEAVES = 50_000
 INTERVAL_SECONDS = 0.005
 NAMES = [f"x{index}" for index in range(N_FEATURES)]
 
 
 def publish(store: dtcore.Store) -> None:
-    """A tree of depth 8, and one of 100,000 nodes, grown on noise."""
+    """A tree of depth 8, one of 100,000 nodes and one that blends, grown on noise."""
     columns = dict(zip(NAMES, continuous(60_000, N_FEATURES).values.T, strict=True))
     columns["y"] = np.random.default_rng(0).random(60_000)
     for name, depth, leaves in (("tree", 8, None), ("large", None, N_LARGE_LEAVES)):
@@ -36,6 +40,10 @@ def publish(store: dtcore.Store) -> None:
             columns, "y", algorithm="cart", prune="none", max_depth=depth, max_leaves=leaves
         )
         store.publish(model, name)
+    few = {name: column[:N_BLENDED_ROWS] for name, column in columns.items()}
+    signs = sum((few[name] > np.median(few[name])) * 2**at for at, name in enumerate(NAMES[:9]))
+    few["y"] = [f"class {number % 26}" for number in np.asarray(signs)]
+    store.publish(dtcore.train(few, "y", algorithm="c45"), "blends")
 
 
 def post(
@@ -70,6 +78,26 @@ def measure(
             job.result()
     shares = {"p50, ms": 0.5, "p99, ms": 0.99, "worst, ms": 1}
     return {head: f"{1000 * np.quantile(latencies, share):.1f}" for head, share in shares.items()}
+
+
+def time_blends(line: HTTPConnection, rows: Rows) -> list[dict[str, str]]:
+    """Rows of nulls through the C4.5 tree, beside full ones."""
+    infer = "/v2/models/blends/infer"
+    kinds: list[tuple[str, str, Callable[[Rows], Batch]]] = [
+        ("/predict, with paths", "/models/blends/predict", partial(named_rows, NAMES)),
+        ("V2, all outputs", infer, partial(json_tensor, output=None)),
+        ("V2, prediction", infer, json_tensor),
+    ]
+    lines = []
+    for kind, route, write in kinds:
+        bodies = [write(each).body for each in (rows, np.full_like(rows, np.nan).tolist())]
+        full, nulls = (
+            min(timeit.repeat(partial(post, line, route, body.replace(b"NaN", b"null")), number=1))
+            for body in bodies
+        )
+        figures = {"full, ms": full * 1000, "nulls, ms": nulls * 1000, "ratio": nulls / full}
+        lines.append({"request": kind} | {head: f"{n:.1f}" for head, n in figures.items()})
+    return lines
 
 
 @click.command()
@@ -114,7 +142,9 @@ def main(seconds: float) -> None:
             {"meanwhile": case} | measure(server.line(), single, seconds, disturbances)
             for case, disturbances in cases.items()
         ]
+        blends = time_blends(server.line(), values[:N_BLENDED_ROWS])
     print_table("Single requests on one busy worker", results)
+    print_table(f"{N_BLENDED_ROWS:,} rows through a C4.5 tree", blends)
 
 
 if __name__ == "__main__":

@@ -4,11 +4,13 @@ Lines of format 1 must open in every later release. A release may add keys, whic
 over. One that changes what a key means must raise the format.
 """
 
+import heapq
 import os
 import random
 import time
 from collections.abc import Iterable
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
@@ -18,10 +20,12 @@ from dtcore.model.answers import Json
 
 FORMAT_VERSION = 1
 SUFFIX = ".jsonl"
-ANSWER_KEYS = ("prediction", "probabilities", "std", "samples", "leaf", "row_id")
+ANSWER_KEYS = ("prediction", "probabilities", "likeliest", "std", "samples", "leaf", "row_id")
 
 _START = b'{"format_version":'
 _ID_BITS = 96
+_MOST_CLASSES = 32
+_N_LIKELIEST = 10
 
 _ids = random.Random()  # our own, which no caller can seed; asking the system each time is slow
 os.register_at_fork(after_in_child=_ids.seed)
@@ -61,12 +65,25 @@ def write_terms(model: str, version: int, sha256: str, role: str, options: Json)
     return b",%b," % orjson.dumps(terms)[1:-1]
 
 
-def write_lines(request_id: str, terms: bytes, rows: Iterable[tuple[int, Json, bytes]]) -> bytes:
+def shortened(answer: Json) -> Json:
+    """An answer with only the likeliest of its classes, which bounds a line's length."""
+    rest = answer.copy()
+    heaviest = heapq.nlargest(_N_LIKELIEST, rest.pop("probabilities", {}).items(), itemgetter(1))
+    return rest | {"likeliest": dict(heaviest)}
+
+
+def write_answer(answer: Json) -> bytes:
+    """What a line says of an answer that has no path."""
+    is_long = len(answer.get("probabilities", ())) > _MOST_CLASSES
+    return orjson.dumps(shortened(answer) if is_long else answer)
+
+
+def write_lines(request_id: str, terms: bytes, rows: Iterable[tuple[int, Any, bytes]]) -> bytes:
     """The lines of some of a request's rows.
 
     Args:
         terms: What `write_terms` gives.
-        rows: Each one's place, its features as they were sent, and its answer without a path.
+        rows: Each one's place, its features as they were sent, and what `write_answer` gives.
     """
     seconds, micros = divmod(time.time_ns() // 1000, 1_000_000)
     when, stem = f"{_clock(seconds)}.{micros:06}Z", f"{_ids.getrandbits(_ID_BITS):024x}"

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from dtcore.decisions.decider import Decider, Replayed
-from dtcore.decisions.lines import ANSWER_KEYS, Decision
+from dtcore.decisions.lines import ANSWER_KEYS, Decision, shortened
 from dtcore.decisions.reading import Line
 from dtcore.errors import DataError, DtcoreError, quote
 from dtcore.model.answers import Json
@@ -73,12 +73,13 @@ class Replay:
                 "decided: its SHA-256 differs. Restore that file, or name its store with --store."
             )
         answer, logged = decider.answer(decision), decision.answer
-        if answer != logged:
+        given = shortened(answer) if "likeliest" in logged else answer
+        if given != logged:
             for key in ANSWER_KEYS:
-                if not _alike(logged.get(key), answer.get(key)):
+                if not _alike(logged.get(key), given.get(key)):
                     raise DataError(
                         f"The log has {key} {quote(logged.get(key))}, "
-                        f"but the model gives {quote(answer.get(key))}."
+                        f"but the model gives {quote(given.get(key))}."
                     )
         return Replayed(decision, decider, answer)
 

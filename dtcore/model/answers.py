@@ -1,15 +1,15 @@
 """One row's answer, with the path that led to it."""
 
-import heapq
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dtcore.errors import DataError, OptionError, quote
 from dtcore.model.features import Task, label_text
@@ -38,6 +38,63 @@ class _Trail(NamedTuple):
     before: "_Trail | None" = None
     branch: int = 0  # taken at `before.node`
     split: int = NO_SPLIT  # which decided that
+
+
+class Mean(NamedTuple):
+    """What a blend comes to, with its heaviest node. `std` is 0 in classification."""
+
+    leaf: int
+    value: Floats
+    std: float
+
+    def outcome(self, tree: Tree) -> Json:
+        return _outcome(tree, *self)
+
+
+class Blend(NamedTuple):
+    """The nodes that a row ends in, each with its part of the row.
+
+    Attributes:
+        listed: The places, in `ends`, of the heaviest ones; heaviest first.
+        omitted: The part of all the others.
+    """
+
+    ends: NDArray[np.intp]
+    parts: Floats
+    listed: list[int]
+    omitted: float
+    mean: Mean
+
+    @classmethod
+    def of(cls, tree: Tree, ends: NDArray[np.intp], weights: Floats) -> Self:
+        """Add up the answers of the nodes, each by its weight."""
+        total, stats = math.fsum(weights.data), tree.stats
+        parts, values, std = weights / total, stats.value.take(ends, axis=0), 0.0
+        value = parts @ values
+        if not tree.classes:
+            # The law of total variance: the spread within the nodes, and that between them.
+            spreads = np.hypot(stats.std.take(ends), values[:, 0] - value[0])
+            std = math.hypot(*(np.sqrt(parts) * spreads).tolist())
+        listed = _heaviest(ends, weights)
+        omitted = (total - math.fsum(weights.take(listed).data)) / total
+        return cls(ends, parts, listed.tolist(), omitted, Mean(int(ends[listed[0]]), value, std))
+
+    def explanation(self, paths: Sequence[Any]) -> Json:
+        """The keys that explain the blend, given the path to each listed node."""
+        parts, leaves = self.parts.take(self.listed).tolist(), self.ends.take(self.listed).tolist()
+        blend = [
+            {"weight": part, "leaf": leaf, "path": path}
+            for part, leaf, path in zip(parts, leaves, paths, strict=True)
+        ]
+        return {"path": paths[0], "blend": blend, "omitted_weight": self.omitted}
+
+
+def _heaviest(ends: NDArray[np.intp], weights: Floats) -> NDArray[np.intp]:
+    """The places of the ends to list. Of two that weigh the same, the lower node comes first."""
+    if len(ends) <= MOST_BLENDED:
+        return np.lexsort((ends, -weights))
+    heavy = np.flatnonzero(weights >= np.partition(weights, -MOST_BLENDED)[-MOST_BLENDED])
+    return heavy.take(np.lexsort((ends.take(heavy), -weights.take(heavy)))[:MOST_BLENDED])
 
 
 class Answerer:
@@ -78,6 +135,10 @@ class Answerer:
         """The step of any row that `split` sends down `branch`, with None for its values."""
         return self._step(node, branch, split, self._blank)
 
+    def last_step(self, node: int, row: Row) -> Json:
+        """The step of a row that ends in an inner node."""
+        return self._step(node, *choose_branch(self._nodes, node, row.values), row)
+
     def _step(self, node: int, branch: int, split: int, row: Row) -> Json:
         if branch == STAY:
             return self._last_step(node, split, row)
@@ -110,25 +171,12 @@ class Answerer:
         return step
 
     def _blend(self, row: Row, explain: bool) -> Json:
-        """Add up the answers of every node that the row ends in, each by its weight."""
         ends = self._spread(row)
-        total = math.fsum(end.weight for end in ends)
-        weights = np.array([end.weight for end in ends]) / total
-        reached = [end.node for end in ends]
-        stats = self._tree.stats
-        value = weights @ stats.value[reached]
-        # The law of total variance: the spread within the nodes, and that between them.
-        spreads = np.hypot(stats.std[reached], stats.value[reached, 0] - value[0])
-        std = math.hypot(*(np.sqrt(weights) * spreads))
-        listed = heapq.nsmallest(MOST_BLENDED, ends, key=lambda end: (-end.weight, end.node))
-        answer = _outcome(self._tree, listed[0].node, value, std)
+        reached, weights = [end.node for end in ends], [end.weight for end in ends]
+        blend = Blend.of(self._tree, np.array(reached), np.array(weights))
+        answer = blend.mean.outcome(self._tree)
         if explain:
-            blend = [
-                {"weight": end.weight / total, "leaf": end.node, "path": self._path(end, row)}
-                for end in listed
-            ]
-            omitted = (total - math.fsum(end.weight for end in listed)) / total
-            answer |= {"path": blend[0]["path"], "blend": blend, "omitted_weight": omitted}
+            answer |= blend.explanation([self._path(ends[at], row) for at in blend.listed])
         return answer if row.row_id is None else answer | {"row_id": row.row_id}
 
     def _spread(self, row: Row) -> list[_Trail]:

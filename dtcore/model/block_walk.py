@@ -99,6 +99,15 @@ class BlockWalk:
             at = below
         return np.asarray(at)
 
+    def branches(self, splits: NDArray[Any], values: Floats) -> tuple[Ends, Flags]:
+        """The branch that each node's own split gives a value, or 0; and whether it gives one."""
+        branch = (values > self._nodes.threshold.take(splits)).astype(np.intp)
+        decided = ~np.isnan(values)
+        if self._any_nominal:
+            asked = np.flatnonzero(self._lists_levels.take(splits) & decided)
+            branch[asked], decided[asked] = self._by_level(splits[asked], values[asked])
+        return branch * decided, decided
+
     def _settle(self, block: Block, rows: Ends, at: Ends) -> tuple[Ends, Ends]:
         """The children that rows go to by surrogates or else fallbacks, and the deciding splits."""
         nodes = self._nodes

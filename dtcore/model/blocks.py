@@ -68,6 +68,9 @@ class BlockReader:
         self._names = [column.feature.name for column in self._columns]
         self._all_numeric = all(column.takes_any_number for column in self._columns)
         self._may_be_missing = np.array([[not column.expects_value] for column in self._columns])
+        self._least = np.array([[max(column.least, -EXACT)] for column in self._columns])
+        self._most = np.array([[min(column.most, EXACT)] for column in self._columns])
+        self._usual_for_all = self._least.max(initial=-EXACT), self._most.min(initial=EXACT)
 
     def transpose(self, rows: Sequence[Any]) -> Transposed:
         """Rows as columns. A row with other keys than the first and the last is not plain."""
@@ -104,9 +107,12 @@ class BlockReader:
         """Check columns of one length, given in the order of the features."""
         with np.errstate(invalid="ignore"):  # converting a signalling NaN
             values, shown, narrow = self._convert(columns)
-        if values.min() > -EXACT and values.max() < EXACT:
+        least, most = self._usual_for_all
+        if (values.min() > least and values.max() < most) or (
+            usual := (values > self._least) & (values < self._most)
+        ).all():
             return Block(values, shown, np.ones(values.shape[1], np.bool_), narrow, complete=True)
-        usable = (np.abs(values) < EXACT) | (np.isnan(values) & self._may_be_missing)
+        usable = usual | (np.isnan(values) & self._may_be_missing)
         return Block(values, shown, usable.all(axis=0), narrow)
 
     def _convert(self, columns: Sheet) -> tuple[Floats, Sheet, Flags]:

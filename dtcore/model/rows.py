@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from dtcore.errors import listed, quote, suggest
-from dtcore.model.features import Feature, Kind, Label, fold, label_text, time_seconds
+from dtcore.model.features import Feature, Kind, Label, date_text, fold, label_text, time_seconds
 from dtcore.model.nodes import is_leaf
 from dtcore.model.personal import are_addresses
 from dtcore.model.row_ids import RowId, read_id
@@ -17,6 +17,8 @@ from dtcore.model.unused import is_many_valued
 
 EXACT = 2.0**53
 """A float holds every whole number up to here."""
+
+UNEXPECTED_NULL, OUT_OF_RANGE = "unexpected_nulls", "out_of_range"
 
 _MOST_LISTED, _MOST_HINTED = 10, 3
 _ABSENT = object()
@@ -65,6 +67,16 @@ class Column:
         self.takes_any_number = feature.kind is Kind.NUMERIC and not feature.missing_tokens
         # Of an imported tree's training nothing is known, not even a typical value.
         self.expects_value = tested and not feature.n_missing and feature.typical is not None
+        # A value outside these is beyond the range of training by more than that range's width.
+        self.least, self.most = -math.inf, math.inf
+        low, high = feature.low, feature.high
+        has_range = feature.kind in (Kind.NUMERIC, Kind.DATE) and feature.typical is not None
+        if tested and has_range and low is not None and high is not None:
+            width = (high - low) or math.inf
+            self.least, self.most = low - width, high + width
+
+    def is_far(self, value: float) -> bool:
+        return value < self.least or value > self.most
 
     def read(self, sent: object, row: Row, reject_unseen: bool) -> tuple[float, Label | None]:
         """The value and how it is shown. Problems and warnings are added to `row`."""
@@ -74,12 +86,14 @@ class Column:
                 row.warnings.append(f"{quote(name)} is missing, which it never was in training.")
             return math.nan, None
         try:
-            if self.feature.kind is Kind.NUMERIC:
-                return _read_number(sent)
-            if self.feature.kind is Kind.DATE:
-                return _read_date(sent)
             if self.feature.kind is Kind.TIME:
                 return _read_time(sent)
+            if not self.feature.nominal:
+                read = _read_date if self.feature.kind is Kind.DATE else _read_number
+                value, shown = read(sent)
+                if self.is_far(value):
+                    row.warnings.append(_far_warning(self.feature))
+                return value, shown
             level, label = _read_label(self.feature, sent)
         except ValueError as error:
             row.problems.append(Problem(name, str(error)))
@@ -124,24 +138,31 @@ class RowReader:
             Column(feature, index in tested, tree.provenance.rows)
             for index, feature in enumerate(tree.features)
         ]
-        # For each feature: its name, whether any number will do, its exact spellings, its rules.
+        # For each feature: its name, if it takes numbers, the usual ones, its spellings, its rules.
         self._plan = [
             (
                 feature.name,
                 column.takes_any_number,
+                max(column.least, -EXACT),
+                min(column.most, EXACT),
                 {} if feature.missing_tokens else _exact_spellings(feature),
                 column,
             )
             for feature, column in zip(tree.features, self.columns, strict=True)
         ]
 
-    def unexpected_nulls(self, row: Row) -> list[str]:
-        """The tested features that a row lacks, although training never did."""
+    def surprises(self, row: Row) -> list[tuple[str, str]]:
+        """The kind and the feature of each tested value that is unlike any in training."""
         return [
-            column.feature.name
-            for column, shown in zip(self.columns, row.shown, strict=True)
-            if shown is None and column.expects_value
+            (UNEXPECTED_NULL if shown is None else OUT_OF_RANGE, column.feature.name)
+            for column, value, shown in zip(self.columns, row.values, row.shown, strict=True)
+            if (column.expects_value if shown is None else column.is_far(value))
         ]
+
+    @property
+    def possible_surprises(self) -> list[tuple[str, str]]:
+        nulls = [(UNEXPECTED_NULL, c.feature.name) for c in self.columns if c.expects_value]
+        return nulls + [(OUT_OF_RANGE, c.feature.name) for c in self.columns if c.most < math.inf]
 
     def read(self, sent: object, *, reject_unseen: bool, strict: bool = False) -> Row:
         """Check a row of JSON values. With `strict`, an unknown key is a problem too."""
@@ -152,11 +173,11 @@ class RowReader:
         unknown: list[str] = []
         if (keys := sent.keys()) != self._names.keys() and keys != self._known.keys():
             sent, unknown = self.match_names(sent)
-        for name, takes_numbers, spellings, column in self._plan:
+        for name, takes_numbers, least, most, spellings, column in self._plan:
             cell = sent.get(name, _ABSENT)
             # The first two branches are short cuts, for the usual cells, to what `column` says.
             kind = type(cell)
-            if takes_numbers and (kind is float or kind is int) and -EXACT < cell < EXACT:
+            if takes_numbers and (kind is float or kind is int) and least < cell < most:
                 value = cell + 0.0
             elif kind is str and cell in spellings:
                 value = spellings[cell]
@@ -211,6 +232,13 @@ def _other_columns(tree: Tree) -> list[str]:
 
 def unknown_warning(keys: list[str]) -> str:
     return f"Unknown features ignored: {listed(keys, _MOST_LISTED)}."
+
+
+def _far_warning(feature: Feature) -> str:
+    """It holds no value, so that a batch of such rows has one warning to list."""
+    show = date_text if feature.kind is Kind.DATE else "{:.12g}".format
+    ends = " to ".join(show(end) for end in (feature.low, feature.high) if end is not None)
+    return f"{quote(feature.name)} is far outside its range in training, {ends}."
 
 
 def _required(unknown: list[str]) -> str:

@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from dtcore.model.answers import Answerer, Json
+from dtcore.model.answers import Answerer, Blend, Json
 from dtcore.model.block_walk import Detours, Ends
 from dtcore.model.blocks import Sheet
-from dtcore.model.nodes import ROOT, Indices, Nodes, parents
+from dtcore.model.nodes import ROOT, Indices, Nodes, is_leaf, parents
+from dtcore.model.rows import Row
 from dtcore.model.tree import Tree
 from dtcore.model.walk import NO_SPLIT
 
 _MOST_CACHED_STEPS = 100_000  # about 20 MB
 _GAP = orjson.Fragment(b"\0")  # no JSON holds this byte
 _USUAL_VIA = b',"via":"value"'
+_BLEND_VIA = b',"via":"blend"'
 _STRIKE = b"\0"
 """Ends a detour's own `via`, and marks the template's, which follows, for removal."""
 _ONE_TO_A_LINE = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY
@@ -41,6 +44,23 @@ class Templates:
         step_to = partial(_step_to, tree.nodes, parents(tree.nodes), answerer)
         self._template = cached(partial(_template, tree.nodes, step_to, answerer))
         self._via = lru_cache(_MOST_CACHED_STEPS // 4)(lambda *step: _via(step_to(*step)))
+        self._open_path = cached(partial(_open_path, self._template))
+        self._last_step, self._is_leaf = answerer.last_step, is_leaf(tree.nodes)
+
+    def blended(self, blend: Blend, row: Row) -> Json:
+        """The explanation of a blend by `BlockBlend`, with its paths as fragments of JSON."""
+        cells = [
+            orjson.dumps(shown) + (_USUAL_VIA if value == value else _BLEND_VIA)
+            for shown, value in zip(row.shown, row.values, strict=True)
+        ]
+        paths = []
+        for end in blend.ends.take(blend.listed).tolist():
+            form, pick = self._open_path(end)
+            path = form % pick(cells)
+            if not self._is_leaf[end]:
+                path = b"%b,%b]" % (path[:-1], orjson.dumps(self._last_step(end, row)))
+            paths.append(orjson.Fragment(path))
+        return blend.explanation(paths)
 
     def outcomes(self, leaves: Ends) -> list[bytes]:
         """Each row's answer without its path."""
@@ -116,6 +136,13 @@ def _template(
     path = steps[::-1]
     answer = answerer.outcome(leaf) | {"path": path}
     return _Template(_format(answer), _format(path), np.array(features[::-1], np.int32).tobytes())
+
+
+def _open_path(template: Callable[[int], _Template], end: int) -> tuple[bytes, Callable[..., Any]]:
+    """A path whose gaps take each value with its `via`, and what picks those from a row's."""
+    _, path, features = template(end)
+    pick = itemgetter(*np.frombuffer(features, np.int32).tolist())
+    return path.replace(b"%b" + _USUAL_VIA, b"%b"), pick
 
 
 def _format(content: object) -> bytes:

@@ -4,9 +4,11 @@ Most requests take microseconds, so the bridge runs them on the loop, with no ha
 One that turns out to be slow calls `leave_loop`, and is run again from its start on a thread.
 """
 
+from collections.abc import Callable
 from contextvars import ContextVar
 
 on_loop = ContextVar("on_loop", default=False)
+pacer = ContextVar[Callable[[], None] | None]("pacer", default=None)
 
 ROOM = "dtserve.room"
 """In the environ, the most bytes that a body may unpack to on this thread, if there is a limit."""
@@ -22,6 +24,16 @@ class WouldCompute(WouldBlock):
 
 class NeedsRoom(BaseException):
     """Has the bridge run a request again, on a thread for larger bodies."""
+
+
+class CallerGone(BaseException):
+    """Unwinds a request whose answer nobody waits for."""
+
+
+def pause() -> None:
+    """Long work calls this often. Other requests may take a turn, and this one may end here."""
+    if pace := pacer.get():
+        pace()
 
 
 def leave_loop(*, computing: bool = False) -> None:

@@ -10,9 +10,11 @@ from dtcore.model.answers import Json
 from dtcore.model.block_walk import LEFT_OVER, Detours, Ends
 from dtcore.model.blocks import Sheet, Transposed, as_json
 from dtcore.model.row_ids import RowId, read_ids, with_ids
+from dtcore.model.rows import Row
+from dtserve.blender import Blender
 from dtserve.errors import ApiError
-from dtserve.loop import leave_loop
-from dtserve.observers import Answered, InvalidRowsError
+from dtserve.loop import leave_loop, pause
+from dtserve.observers import Answered, InvalidRowsError, repeats
 from dtserve.refusals import Refusals
 from dtserve.served import Served
 
@@ -82,7 +84,7 @@ class Part(NamedTuple):
 
     def merge(self, short_cut: list[Any], alone: list[Any]) -> list[Any]:
         """One item for each of `rows` and one for each of `alone`, in the order of the request."""
-        if not (short_cut and alone):
+        if not alone or (not short_cut and len(alone) == 1):
             return short_cut or alone
         items = short_cut + alone
         return [items[index] for index in np.argsort([*self.rows.tolist(), *self.alone]).tolist()]
@@ -116,12 +118,16 @@ def predict(request: Answered) -> Iterator[Part]:
     batch = query.features is None
     partial = batch and query.partial
     refusals = None
+    blender = Blender(request) if served.blends and n_sent > 1 else None
     for start in range(0, n_sent, served.rows_per_part):
+        if batch:
+            pause()
         part, left_over = _take_short_cut(request, start)
+        rows = {}
         for offset, sent in left_over:
             if (n_steps := n_steps + served.steps_per_row) > _MOST_STEPS_ON_LOOP:
                 leave_loop()
-            row = served.check(sent, query.unseen)
+            row = (blender or served).check(sent, query.unseen)
             if row.problems:
                 refusals = refusals or Refusals(served, batch)
                 request.rejected += (each.feature for each in row.problems if each.choices)
@@ -131,18 +137,41 @@ def predict(request: Answered) -> Iterator[Part]:
                 else:
                     refusals.add(start + offset, row.problems)
             elif partial or refusals is None:
-                request.alone[start + offset] = row
-                part.alone[offset] = answer = served.answer(row, explain=query.explain)
-                request.alone_leaves.append(answer["leaf"])
-                request.alone_predictions.append(answer["prediction"])
-                if row.warnings:
-                    answer["warnings"] = row.warnings
-                    for name in served.unexpected_nulls(row):
-                        request.unexpected_nulls[name] = request.unexpected_nulls.get(name, 0) + 1
+                rows[start + offset] = row
         if partial or refusals is None:
+            if rows:
+                _answer_alone(request, rows, blender, part.alone, start)
             yield part
     if refusals and not partial:
         raise InvalidRowsError(refusals.together(n_sent), request)
+
+
+def _answer_alone(
+    request: Answered,
+    rows: dict[int, Row],
+    blender: Blender | None,
+    answers: dict[int, Json],
+    start: int,
+) -> None:
+    """Add the answers of rows that were read one by one, by their offset from `start`."""
+    served, explain = request.served, request.query.explain
+    blended = blender.answers(rows) if blender else {}
+    warned = []
+    for index, row in rows.items():
+        if (answer := blended.get(index)) is None:
+            if blender:
+                pause()
+            answer = served.answer(row, explain=explain)
+        request.alone[index], answers[index - start] = row, answer
+        request.alone_leaves.append(answer["leaf"])
+        request.alone_predictions.append(answer["prediction"])
+        if row.warnings:
+            answer["warnings"] = row.warnings
+            warned.append(row)
+    if warned:
+        for row, n_rows in repeats(warned):
+            for surprise in served.surprises(row):
+                request.surprises[surprise] = request.surprises.get(surprise, 0) + n_rows
 
 
 def _take_short_cut(request: Answered, start: int) -> tuple[Part, Iterator[tuple[int, Any]]]:

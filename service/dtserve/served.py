@@ -1,13 +1,16 @@
 """One version of a model, ready to answer."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, lru_cache
 from typing import Any, cast
 
 import numpy as np
 from marshmallow import ValidationError
 from numpy.typing import NDArray
 
+from dtcore.decisions.lines import write_answer
 from dtcore.model.answers import MOST_BLENDED, UNSEEN, Answerer
+from dtcore.model.block_blend import BlockBlend
 from dtcore.model.block_walk import BlockWalk
 from dtcore.model.blocks import Block, BlockReader, Sheet
 from dtcore.model.nodes import BLEND
@@ -16,6 +19,7 @@ from dtcore.model.templates import Templates
 from dtcore.store import Version
 from dtserve.schemas import block_schema, row_schema
 
+_MOST_CACHED_LEAVES = 16_384
 _STEPS_FOR_ANY_ROW = 20
 _STEPS_IN_A_PART = 50_000
 _LEVELS_IN_A_STEP = 50  # listing so many categories is as much work as another step
@@ -41,7 +45,7 @@ class Served:
         n_written = tree.depth * longest_step * (MOST_BLENDED if blends else 1) + len(tree.classes)
         self.rows_per_part = _STEPS_IN_A_PART // max(len(tree.features) + n_written, 1) + 1
         reader = RowReader(tree)
-        self.unexpected_nulls = reader.unexpected_nulls
+        self.surprises, self.possible_surprises = reader.surprises, reader.possible_surprises
         self.match_names, self.extras = reader.match_names, reader.extras
         self._schemas = {unseen: row_schema(reader, unseen, strict) for unseen in UNSEEN}
         block_reader = BlockReader(reader, strict=strict)
@@ -68,8 +72,18 @@ class Served:
         return BlockWalk(self.tree)
 
     @cached_property
+    def block_blend(self) -> BlockBlend:
+        return BlockBlend(self.tree, self.block_walk)
+
+    @cached_property
     def templates(self) -> Templates:
         return Templates(self.tree, self._answerer)
+
+    @cached_property
+    def logged_outcome(self) -> Callable[[int], bytes]:
+        """A leaf's answer, as the decision log has it."""
+        outcome = self._answerer.outcome
+        return lru_cache(_MOST_CACHED_LEAVES)(lambda leaf: write_answer(outcome(leaf)))
 
     @cached_property
     def node_predictions(self) -> NDArray[Any]:

@@ -57,7 +57,7 @@ def test_a_batch_is_answered_as_its_rows_are_alone(seed):
     assert texts == expected
     assert len(together.alone) < len(singly.alone) == singly.n_answered
     assert (together.leaves(), together.predictions()) == (singly.leaves(), singly.predictions())
-    for name in ("unexpected_nulls", "refused"):
+    for name in ("surprises", "refused"):
         assert getattr(together, name) == getattr(singly, name)
 
 
@@ -114,7 +114,7 @@ def test_what_observers_are_told():
     assert request.indices() == [*range(30), 31, 32]
     assert request.leaves() == [answer["leaf"] for answer in answers]
     assert request.predictions() == [answer["prediction"] for answer in answers]
-    assert request.unexpected_nulls == {"income": 1}
+    assert request.surprises == {("unexpected_nulls", "income"): 1}
 
 
 def test_names_and_categories_stay_text_in_a_template():
@@ -157,7 +157,7 @@ def test_float32_is_read_as_its_shortest_decimal(as_sheet):
 @pytest.mark.parametrize("threshold", [0.1, 0.3, -0.7, 0, 1e-46, 1 / 3, 0.10000000149, 2**24 + 1])
 def test_float32_beside_a_threshold(threshold):
     root = trees.split("x", float(threshold), trees.mean(1), trees.mean(2))
-    tree = trees.build(root, [trees.numeric("x")], trees.numeric("y"))
+    tree = trees.build(root, [trees.numeric("x", -1e8, 1e8)], trees.numeric("y"))
     nearest = np.float32(threshold)
     cells = np.array([np.nextafter(nearest, -np.inf), nearest, np.nextafter(nearest, np.inf)])
     decimals = [float(str(cell)) for cell in cells]

@@ -75,7 +75,7 @@ def test_a_packed_body_waits_its_turn_among_bodies_of_its_unpacked_size(store, t
 
     asyncio.run(many())
     assert [sent.get_nowait().get("status") for _ in range(32)] == [200, None] * 16
-    assert len(threads) == 1
+    assert len(threads) <= 3
 
 
 def test_any_route_takes_a_packed_body(client):

@@ -196,3 +196,32 @@ def test_a_failed_batch_takes_back_its_own_lines_and_no_others(log):
     with pytest.raises(OSError, match="No space"):
         folder.append(batch())
     assert sorted(file.read_bytes() for file in log.iterdir()) == [b"before\n", b"meanwhile\n"]
+
+
+def test_a_line_is_bounded_however_many_classes_there_are(store, start, log, tmp_path):
+    target = trees.categorical("y", *(f"class {index:03}" for index in range(300)))
+    store.publish(trees.build(trees.leaf(*range(300)), [trees.numeric("x")], target), "many")
+    client = start(decision_log=log)
+    client.post("/models/many/predict", json={"features": {"x": 1}})
+    client.post("/models/many/predict", json={"instances": [{"x": 1}] * 30})
+    for line in logged(log):
+        assert len(json.dumps(line)) < 1000
+        assert list(line["likeliest"]) == list(target.categories[:-11:-1])
+    assert replay(tmp_path, log)["reproduced"] == 31
+
+
+def test_a_request_whose_lines_are_too_long_is_refused(store, start, log):
+    client = start(decision_log=log, max_answer_bytes=20_000)
+    answer = client.post("/predict", json={"instances": [ROW] * 100, "explain": False})
+    assert (answer.status_code, logged(log)) == (413, [])
+
+
+@pytest.mark.parametrize("number", [2**64 + 1, -(2**63) - 1, 10**30 + 7])
+def test_a_long_whole_number_keeps_its_digits(client, log, tmp_path, number):
+    row = ROW | {"account": number, "income": number}
+    client.post("/predict", data=json.dumps({"features": row}, indent=1))
+    client.post("/explain", data=json.dumps({"features": row}))
+    client.post("/predict", data=json.dumps({"instances": [ROW, row]}))
+    lines = [line for file in log.iterdir() for line in file.read_text().splitlines()]
+    assert [json.loads(line)["features"] for line in lines] == [row, row, ROW, row]
+    assert replay(tmp_path, log)["reproduced"] == 4

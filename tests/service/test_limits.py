@@ -203,3 +203,14 @@ def test_a_wait_for_room_ends():
         return await budget.take(4, 10), await asyncio.create_task(budget.take(1, 0.01))
 
     assert asyncio.run(run()) == (True, False)
+
+
+def test_a_trailer_is_no_header(server):
+    head = POST + b"X-Request-ID: head\r\nTransfer-Encoding: chunked\r\n\r\n"
+    body = json.dumps(ONE).encode()
+    trailers = b"X-Request-ID: trailer\r\nContent-Encoding: gzip\r\n"
+    with server.connect() as client:
+        client.sendall(b"%b%x\r\n%b\r\n0\r\n%b\r\n" % (head, len(body), body, trailers))
+        response = HTTPResponse(client)
+        response.begin()
+        assert (response.status, json.load(response)["id"]) == (200, "head")

@@ -2,7 +2,9 @@ import os
 import re
 import subprocess
 import sys
+from urllib.parse import urljoin
 
+import pytest
 import schemathesis
 from jsonschema import Draft202012Validator
 
@@ -90,3 +92,9 @@ def test_generated_requests_get_the_described_answers(store, tmp_path, tmp_path_
             text=True,
         )
     assert run.returncode == 0, run.stdout + run.stderr
+
+
+@pytest.mark.parametrize("base", ["https://example.test/", "https://example.test/risk/api/"])
+def test_the_server_is_wherever_the_document_is(client, base):
+    [server] = client.get("/openapi.json").json["servers"]
+    assert urljoin(f"{base}openapi.json", server["url"]) == base

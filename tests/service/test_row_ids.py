@@ -109,7 +109,7 @@ def test_v2_returns_the_id_tensor(start, tmp_path, log, datatype, ids, stacked):
         inputs = [*more, tensor("years", "FP64", ones), features]
         return client.post("/v2/models/m/infer", json={"inputs": inputs} | keys)
 
-    answer = infer(tensor("n", datatype, ids)).json
+    answer = infer(tensor("n", datatype, ids), outputs=[{"name": "prediction"}]).json
     assert "parameters" not in answer
     assert [(each["name"], each["datatype"], each["data"]) for each in answer["outputs"]] == [
         ("prediction", "FP64", ones),

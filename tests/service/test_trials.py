@@ -48,7 +48,10 @@ def counts(rows, agreed, failed=0, skipped=0):
 
 def samples(page, name, label):
     found = (s for family in text_string_to_metric_families(page) for s in family.samples)
-    return {s.labels[label]: s.value for s in found if s.name == name}
+    unused = {("dtserve_predictions_total", 0)}
+    return {
+        s.labels[label]: s.value for s in found if s.name == name and (name, s.value) not in unused
+    }
 
 
 def test_a_canary_gets_its_share_of_keys_and_keeps_them_as_it_grows(store, tmp_path):

@@ -19,12 +19,11 @@ INPUTS = [INCOME, AGE, HOUSING]
 
 
 def test_the_plainest_request(client):
-    assert client.post(INFER, json={"id": "7", "inputs": INPUTS, "model_name": "x"}).json == {
-        "model_name": "loans",
-        "model_version": "1",
-        "id": "7",
-        "outputs": [tensor("prediction", "BYTES", "no", "yes", parameters={"content_type": "str"})],
-    }
+    answer = client.post(INFER, json={"id": "7", "inputs": INPUTS, "model_name": "x"}).json
+    first, *others = answer.pop("outputs")
+    assert answer == {"model_name": "loans", "model_version": "1", "id": "7"}
+    assert first == tensor("prediction", "BYTES", "no", "yes", parameters={"content_type": "str"})
+    assert [each["name"] for each in others] == ["probabilities", "leaf", "path"]
 
 
 @pytest.mark.parametrize("n_rows", [0, 3, 200])

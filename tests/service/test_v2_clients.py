@@ -87,6 +87,7 @@ def test_tritonclient_gets_the_answers_and_nan_is_missing(caller, binary, compre
     }
     names = ("prediction", "leaf", "path", "probabilities")
     found = infer(caller, "loans", arrays, binary, names, request_compression_algorithm=compression)
+    found["prediction"] = list(map(bytes.decode, found["prediction"]))
     for name in names[:3]:
         assert found[name] == [answer[name] for answer in ANSWERS] * 10
     assert found["probabilities"] == [list(one["probabilities"].values()) for one in ANSWERS] * 10
@@ -162,3 +163,19 @@ def test_a_fraction_is_never_cut(server, folder, tmp_path):
     command = [BIN / "dtcore", "predict", "sizes", table, "--store", folder]
     scored = csv.DictReader(subprocess.check_output(command, text=True).splitlines())
     assert [float(row["prediction"]) for row in scored] == expected
+
+
+def test_each_output_is_binary_or_json_as_asked(caller):
+    inputs = [
+        triton.InferInput(name, [1], "FP64").set_data_from_numpy(np.array([value], float))
+        for name, value in SIZES.items()
+    ]
+    every = caller.infer("sizes", inputs)
+    outputs = every.get_response()["outputs"]
+    assert [each["name"] for each in outputs] == ["prediction", "std", "leaf", "path"]
+    assert not any("data" in each for each in outputs)
+    wanted = [triton.InferRequestedOutput("leaf", False), triton.InferRequestedOutput("prediction")]
+    mixed = caller.infer("sizes", inputs, outputs=wanted)
+    assert mixed.get_output("leaf")["data"] == every.as_numpy("leaf").tolist()
+    assert mixed.get_output("prediction")["parameters"] == {"binary_data_size": 8}
+    assert mixed.as_numpy("prediction").tolist() == [4]

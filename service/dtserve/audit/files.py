@@ -17,6 +17,7 @@ from dtcore.errors import WriteError
 
 ROTATE_BYTES = 256 * 2**20
 
+_PROBE_BYTES = 4096
 _DAY_SECONDS = 86_400
 _IDENTIFY_SECONDS = 0.002
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND
@@ -31,21 +32,30 @@ class LogFolder:
     """
 
     def __init__(self, folder: str) -> None:
-        """Make the folder if it is absent, and refuse one in which no file can be made."""
         self.path = Path(folder).absolute()
         self._idle: deque[_File] = deque()
         _folders.add(self)
+
+    def require_usable(self) -> None:
+        """Make the folder if it is absent, and refuse one in which no file can be made."""
         try:
             self._make()
             tempfile.TemporaryFile(dir=self.path).close()
         except OSError as error:
-            # A full disk may pass, and must not keep a lost worker from being replaced.
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):  # a full disk may pass
                 cause = "It is a file" if error.errno == errno.EEXIST else error.strerror
                 raise WriteError(
                     f"Cannot keep the decision log in {self.path}: {cause}. "
                     "Give --decision-log a folder that this user may write to."
                 ) from None
+
+    def probe(self) -> None:
+        """Raise the OSError that a line would meet now. No file of the log is touched."""
+        self._make()
+        with tempfile.TemporaryFile(dir=self.path) as file:
+            # As far in as the next line would be, since a file's size may have a limit too.
+            file.seek(max((each.size for each in self._idle.copy()), default=0))
+            file.write(bytes(_PROBE_BYTES))
 
     def append(self, chunks: Iterable[bytes]) -> None:
         """Hand all the chunks to the operating system, or none of them and raise an OSError."""

@@ -18,12 +18,12 @@ _NOT_FINITE = ("NaN", "nan", "Infinity", "-Infinity", "inf", "-inf")
 
 def read_json(environ: WSGIEnvironment, limit: int) -> Any:
     """The body as JSON, whatever its Content-Type says."""
-    return parse_json(read_body(environ, limit))
+    return parse_json(read_body(environ, limit), limit)
 
 
-def parse_json(text: bytes) -> Any:
+def parse_json(text: bytes, limit: int = 0) -> Any:
     try:
-        return long_json.loads(text.removeprefix(BOM_UTF8))
+        return long_json.loads(text.removeprefix(BOM_UTF8), limit)
     except orjson.JSONDecodeError as error:
         cause = error.msg
         if "infinity" in cause or error.doc.startswith(_NOT_FINITE, error.pos):

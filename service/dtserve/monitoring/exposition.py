@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
+from flask import current_app
 from prometheus_client.core import (
     CounterMetricFamily,
     GaugeMetricFamily,
@@ -14,19 +15,24 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from dtserve.errors import ApiError
+from dtserve.errors import STATUSES, ApiError
 from dtserve.monitoring.metrics import BUCKETS, Metrics
-from dtserve.monitoring.tally import Total
+from dtserve.monitoring.tally import Key, Total
 from dtserve.registry import Registry
 from dtserve.shadow import Shadows
 
 Totals = Mapping[tuple[Any, ...], Total]
 
+_FAILURES = sorted({status for status in STATUSES.values() if status >= 500})
 _COUNTERS = {
     "errors": ("Requests that were refused or failed.", ["code"]),
     "predictions": ("Rows that were answered.", ["model", "role", "class"]),
     "unexpected_nulls": (
         "Nulls in tested features that were never missing in training.",
+        ["model", "feature"],
+    ),
+    "out_of_range": (
+        "Values of tested features that were far outside their range in training.",
         ["model", "feature"],
     ),
     "load_failures": ("Faults that a worker met in the store.", ["model"]),
@@ -41,10 +47,9 @@ class Exposition(Collector):
 
     def collect(self) -> Iterator[Metric]:
         versions = self._live_versions()  # first, since catching up may meet a fault
-        by_kind: dict[str, dict[tuple[Any, ...], Total]] = defaultdict(dict)
-        for tracker in self._registry.trackers():  # an alert sees a rise only from a first sample
-            by_kind["load_failures"][tracker.name,] = Total()
-        for (kind, *labels), total in sorted(self._metrics.tally.totals().items()):
+        by_kind: dict[object, dict[tuple[Any, ...], Total]] = defaultdict(dict)
+        totals = dict.fromkeys(self._awaited(), Total()) | self._metrics.tally.totals()
+        for (kind, *labels), total in sorted(totals.items()):
             by_kind[kind][tuple(labels)] = total
         yield _requests(by_kind["requests"])
         yield _latency(by_kind["requests"])
@@ -56,7 +61,20 @@ class Exposition(Collector):
         yield versions
         yield from self._trials()
         n_problems = len(self._registry.problems())
-        yield GaugeMetricFamily("dtserve_problems", "Faults in the store now.", n_problems)
+        yield GaugeMetricFamily("dtserve_problems", "Faults of the store or log now.", n_problems)
+
+    def _awaited(self) -> Iterator[Key]:
+        """The series that start at 0, since Prometheus sees no rise in a first sample."""
+        yield from (("errors", code) for code in STATUSES)
+        for route in {rule.rule for rule in current_app.url_map.iter_rules()}:
+            yield from (("requests", route, status, 0) for status in _FAILURES)
+        yield "load_failures", ""
+        for tracker in self._registry.trackers():
+            yield "load_failures", tracker.name
+            if live := tracker.live:
+                yield from self._metrics.awaited(live, "live")
+            if (trial := tracker.trial) and trial.role == "canary":
+                yield from self._metrics.awaited(trial.served, "canary")
 
     def _trials(self) -> Iterator[Metric]:
         """Only models with a trial have samples, and a shadow's count from its start."""
@@ -110,8 +128,9 @@ def _latency(totals: Totals) -> Metric:
     counts: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(bounds))
     seconds: dict[str, float] = defaultdict(float)
     for (route, _, bucket), total in totals.items():
-        counts[route][bucket] += total.n
-        seconds[route] += total.amount
+        if total.n:
+            counts[route][bucket] += total.n
+            seconds[route] += total.amount
     family = HistogramMetricFamily(
         "dtserve_request_duration_seconds", "Time taken to make an answer.", labels=["route"]
     )

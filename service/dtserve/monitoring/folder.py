@@ -38,10 +38,20 @@ class SharedFolder:
         return self.path / name
 
 
+def replaces_a_worker() -> bool:
+    """Whether this process is a gunicorn worker that was started after the first ones."""
+    worker = _gunicorn_worker()
+    return worker is not None and bool(worker.age > worker.cfg.workers)
+
+
 def _gunicorn_master() -> int | None:
+    return os.getppid() if _gunicorn_worker() else None
+
+
+def _gunicorn_worker() -> Worker | None:
     """Plain gunicorn tells an app nothing of the worker that loads it, but for its signals."""
     worker = getattr(signal.getsignal(signal.SIGABRT), "__self__", None)
-    return os.getppid() if isinstance(worker, Worker) else None
+    return worker if isinstance(worker, Worker) else None
 
 
 def _unique(root: Path) -> Path:

@@ -11,8 +11,10 @@ import numpy as np
 from dtcore.model.features import Label, label_text
 from dtserve.errors import cut
 from dtserve.monitoring.folder import SharedFolder
-from dtserve.monitoring.tally import Roster, Tally
+from dtserve.monitoring.roster import Roster
+from dtserve.monitoring.tally import Key, Tally
 from dtserve.observers import Answered
+from dtserve.served import Served
 
 # In seconds. One row takes about a tenth of a millisecond, and the largest batch some seconds.
 BUCKETS = tuple(float(f"{step}e{power}") for power in range(-5, 1) for step in (2.5, 5, 10))
@@ -45,8 +47,16 @@ class Metrics:
             for label, n in _rows_by_class(answered):
                 name = self._class_name(model, label)
                 self.tally.add(("predictions", model, answered.role, name), n)
-        for feature, n in answered.unexpected_nulls.items():
-            self.tally.add(("unexpected_nulls", model, self._bounded(model, "feature", feature)), n)
+        for (kind, feature), n in answered.surprises.items():
+            self.tally.add((kind, model, self._bounded(model, "feature", feature)), n)
+
+    def awaited(self, served: Served, role: str) -> Iterator[Key]:
+        """The keys that a version may come to count."""
+        model = served.name
+        for name in {self._class_name(model, label) for label in served.tree.classes} or {""}:
+            yield "predictions", model, role, name
+        for kind, feature in served.possible_surprises:
+            yield kind, model, self._bounded(model, "feature", feature)
 
     def load_failure(self, model: str | None) -> None:
         self.tally.add(("load_failures", model or ""))

@@ -10,7 +10,7 @@ from dtcore.model.blocks import Block
 from dtcore.model.nodes import Flags, Floats
 from dtcore.model.rows import Row
 from dtcore.model.tree import Tree
-from dtserve.observers import Answered
+from dtserve.observers import Answered, repeats
 from dtserve.served import Served
 
 
@@ -55,11 +55,19 @@ class Traffic:
         for leaves in request.short_cuts:
             np.add.at(self._counts.ends, leaves, 1.0)
         counted = self._add_gaps_of_blocks(request.blocks) if request.blocks else ()
+        with_gaps = []
         for (index, row), leaf in zip(request.alone.items(), request.alone_leaves, strict=True):
             if row.warnings or None in row.shown:
                 if index >= len(counted) or not counted[index]:
-                    self._add_gaps(row)
-                self._spread(row, leaf)
+                    with_gaps.append(row)
+                if index not in request.blends:
+                    self._spread(row, leaf)
+        if with_gaps:
+            for row, n_rows in repeats(with_gaps):
+                self._add_gaps(row, n_rows)
+        if request.blended_weight is not None:
+            np.subtract.at(self._counts.ends, [mean.leaf for mean in request.blends.values()], 1.0)
+            self._counts.ends[:] += request.blended_weight
 
     def add_sent(self, request: Answered) -> None:
         """Count only the rows, and the categories that any were refused for."""
@@ -82,11 +90,11 @@ class Traffic:
                 self._counts.missing[:] += (np.isnan(block.values) & block.plain).sum(axis=1)
         return np.concatenate([block.plain for block in blocks])
 
-    def _add_gaps(self, row: Row) -> None:
+    def _add_gaps(self, row: Row, n_rows: int) -> None:
         _, _, missing, unseen = self._counts
         for feature, value in enumerate(row.values):
             if math.isnan(value):
-                (missing if row.shown[feature] is None else unseen)[feature] += 1
+                (missing if row.shown[feature] is None else unseen)[feature] += n_rows
 
     def _spread(self, row: Row, leaf: int) -> None:
         """Divide a row as training did. All of it in its heaviest leaf would look like drift."""

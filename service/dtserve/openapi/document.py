@@ -26,6 +26,7 @@ _ABOUT = (
     "Decision trees that answer with the path that each row took. "
     "`GET /models/{name}` has an `example` to send as `features`."
 )
+_SERVERS = [{"url": "."}]  # beside the document itself, under whatever prefix a proxy adds
 _PARAMETER = re.compile(r"<(?:[^>]*:)?(\w+)>")
 _SAMPLES = {"object": {}, "array": [], "string": "", "integer": 2, "boolean": True, "null": None}
 _V2_REFUSAL = {"type": "object", "required": ["error"], "properties": {"error": {"type": "string"}}}
@@ -52,7 +53,14 @@ def query_schema() -> Json:
 
 def _components() -> APISpec:
     plugin = MarshmallowPlugin()
-    spec = APISpec("dtserve", version("dtserve"), "3.1.0", [plugin], info={"description": _ABOUT})
+    spec = APISpec(
+        "dtserve",
+        version("dtserve"),
+        "3.1.0",
+        [plugin],
+        info={"description": _ABOUT},
+        servers=_SERVERS,
+    )
     assert plugin.converter
     plugin.converter.add_attribute_function(_types_taken)  # type: ignore[no-untyped-call]
     add = spec.components.schema

@@ -35,8 +35,8 @@ class ModelMetadata(Body):
 
 
 class OutputTensor(TensorMetadata):
-    data = fields.List(fields.Raw, required=True)
-    parameters = fields.Dict(fields.String, fields.String)
+    data = fields.List(fields.Raw)  # a binary output has none
+    parameters = fields.Dict(fields.String, fields.Raw)
 
 
 class InferenceResponse(Body):

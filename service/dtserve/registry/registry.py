@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -27,6 +28,7 @@ class Registry:
     """
 
     def __init__(self, store: Store, settings: Settings, on_fault: OnFault) -> None:
+        self.other_problems: Callable[[], list[dict[str, str | None]]] = list  # not the store's
         self._on_fault = on_fault
         self._mirror = store.mirror()
         self._store = self._mirror or store
@@ -85,7 +87,7 @@ class Registry:
 
     def problems(self) -> list[dict[str, str | None]]:
         parts = [self._outage, self._problems, *(tracker.problems for tracker in self.trackers())]
-        return [problem for part in parts for problem in part.listed()]
+        return [problem for part in parts for problem in part.listed()] + self.other_problems()
 
     def require_ready(self) -> None:
         """Raise unless some model can answer, and the process means to go on."""

@@ -6,7 +6,6 @@ General bridges hand each request to a thread, which takes longer than answering
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from io import BytesIO
@@ -14,10 +13,11 @@ from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from dtserve.delivery import CHECK_ROOM
 from dtserve.errors import ApiError, is_v2
-from dtserve.loop import ROOM, NeedsRoom, WouldBlock, WouldCompute, on_loop
+from dtserve.loop import ROOM, CallerGone, NeedsRoom, WouldBlock, WouldCompute, on_loop
 from dtserve.monitoring.middleware import REFUSAL
 from dtserve.server.budget import Budget
-from dtserve.server.wsgi import Answer, Message, call, environ_of
+from dtserve.server.lane import Lane
+from dtserve.server.wsgi import HAS_GONE, Answer, Message, call, environ_of
 from dtserve.settings import Settings
 
 Receive = Callable[[], Awaitable[Message]]
@@ -46,9 +46,8 @@ class Bridge:
         self._reserving = threading.Lock()
         # Small requests leave the loop mostly to wait for the store. Larger ones compute, and
         # more threads would only multiply their memory. No size queues behind a larger one.
-        self._small, self._medium, self._large, self._computing = (
-            ThreadPoolExecutor(n_threads, "dtserve-request") for n_threads in (16, 2, 1, 1)
-        )
+        self._small, self._medium = Lane(16, 16), Lane(2, 8)
+        self._large, self._computing = Lane(1, 3), Lane(1, 1)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         environ, reserved = environ_of(scope), list[int]()
@@ -79,6 +78,8 @@ class Bridge:
         """None if the client has gone. The body's room is given back before the answer is sent."""
         try:
             return await self._read_and_call(environ, receive)
+        except CallerGone:
+            return None
         finally:
             self._medium_bodies.release()
             self._large_bodies.release()
@@ -115,15 +116,16 @@ class Bridge:
         return answer
 
     async def _call_on_thread(
-        self, environ: WSGIEnvironment, body: bytes, if_small: ThreadPoolExecutor
+        self, environ: WSGIEnvironment, body: bytes, if_small: Lane
     ) -> Answer:
         """A body that unpacks to more than its threads have room for moves on to the next."""
-        run = asyncio.get_running_loop().run_in_executor
+        has_gone = environ[HAS_GONE]
         for room, threads in (_SMALL_BYTES, if_small), (_MEDIUM_BYTES, self._medium):
             if len(body) <= room:
                 with suppress(NeedsRoom):
-                    return await run(threads, call, self._app, environ | {ROOM: room}, body)
-        return await run(self._large, call, self._app, environ, body)
+                    work = partial(call, self._app, environ | {ROOM: room}, body)
+                    return await threads.run(work, has_gone)
+        return await self._large.run(partial(call, self._app, environ, body), has_gone)
 
     async def _find_room(self, n_bytes: int, size: int) -> bool:
         """Count the latest `n_bytes` of a body that has reached `size`. False if none is found."""

@@ -14,7 +14,7 @@ from uvicorn.protocols.http.httptools_impl import (
 
 from dtserve.errors import ApiError
 from dtserve.server.bridge import Bridge
-from dtserve.server.wsgi import Message
+from dtserve.server.wsgi import HAS_GONE, Message
 
 _MOST_HEAD_BYTES = 64 * 1024
 _MOST_HEADERS = 100
@@ -78,7 +78,10 @@ class Connection(HttpToolsProtocol):
         self._n_head_bytes = 0
         self._mid_request = True
         if not self._deaf:
+            cast(Message, self.scope)[HAS_GONE] = self._outlet.is_closing
             super().on_headers_complete()
+            if not self.parser.should_upgrade():  # or else this head is parsed once more
+                self.headers = []  # takes any trailers, which must not pass for headers
 
     def on_body(self, body: bytes) -> None:
         """As uvicorn's, but a first piece is not copied, and one read of it pauses nothing."""
@@ -97,6 +100,8 @@ class Connection(HttpToolsProtocol):
             self._mid_request = False
             self._patience = self._timeout
             super().on_message_complete()
+            if self.flow.read_paused and not self.pipeline:
+                self.flow.resume_reading()  # or a caller could hang up unnoticed
 
     def on_response_complete(self) -> None:
         """As uvicorn's, but `tick` ends an idle connection, which spares a timer."""
@@ -182,7 +187,7 @@ class Connection(HttpToolsProtocol):
         is_complete = self.cycle and self.cycle.scope is self.scope and not self.cycle.more_body
         if self.scope and not is_complete and self.url.startswith(b"/"):
             method, path = self.parser.get_method().decode(), self.url.partition(b"?")[0]
-            scope |= {"method": method, "path": unquote(path), "headers": self.headers}
+            scope |= {"method": method, "path": unquote(path), "headers": self.scope["headers"]}
         return scope
 
     def _abandon(self) -> None:

@@ -67,7 +67,7 @@ def main(**given: Any) -> None:
     try:
         store = Store(settings.store)
         if settings.decision_log:
-            LogFolder(settings.decision_log)
+            LogFolder(settings.decision_log).require_usable()
     except DtcoreError as error:
         raise click.UsageError(str(error)) from None
     start_logging()

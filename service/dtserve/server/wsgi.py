@@ -10,6 +10,9 @@ from wsgiref.types import WSGIApplication, WSGIEnvironment
 Message = dict[str, Any]
 Answer = tuple[Message, bytes]
 
+HAS_GONE = "dtserve.has_gone"
+"""In the scope and the environ, a function that tells any thread if the caller has hung up."""
+
 _EVERY_REQUEST = {
     "SCRIPT_NAME": "",
     "SERVER_NAME": "dtserve",
@@ -52,6 +55,7 @@ def environ_of(scope: Message) -> WSGIEnvironment:
     environ["REQUEST_METHOD"] = scope["method"]
     environ["PATH_INFO"] = scope["path"].encode().decode("latin-1")
     environ["QUERY_STRING"] = scope["query_string"].decode("latin-1")
+    environ[HAS_GONE] = scope.get(HAS_GONE, bool)
     for name, value in scope["headers"]:
         environ[_environ_key(name)] = value.decode("latin-1")
     if stated := environ.get("CONTENT_LENGTH"):  # `int` refuses thousands of digits, even zeros

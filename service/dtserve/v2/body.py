@@ -22,7 +22,8 @@ class Inference(NamedTuple):
 
     id: str | None
     inputs: list[Tensor]
-    outputs: list[str]
+    outputs: dict[str, bool]  # whether each that is named is wanted in binary
+    binary: bool  # whether the others are
     unseen: str
     key: str | int | None
 
@@ -31,13 +32,18 @@ def read_inference(environ: WSGIEnvironment, limit: int) -> Inference:
     """Read the body, whatever its Content-Type says."""
     body = read_body(environ, limit)
     n_json = _json_length(environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH"), len(body))
-    sent, arrays = parse_request(_nan_as_null(body[:n_json]))
+    sent, arrays = parse_request(_nan_as_null(body[:n_json]), limit)
     check_request(sent)
     parameters = sent.get("parameters") or {}
+    binary = parameters.get("binary_data_output", False)
     return Inference(
         sent.get("id"),
         _tensors(sent["inputs"], arrays, memoryview(body)[n_json:]),
-        [output["name"] for output in sent.get("outputs") or ()],
+        {
+            output["name"]: (output.get("parameters") or {}).get("binary_data", binary)
+            for output in sent.get("outputs") or ()
+        },
+        binary,
         parameters.get("unseen", "reject"),
         parameters.get("key"),
     )

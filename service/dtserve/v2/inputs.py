@@ -20,6 +20,8 @@ _MOST_LISTED = 10
 def datatype(feature: Feature) -> str:
     """What holds any value of a feature or a target exactly."""
     if feature.categories:
+        if type(highest := feature.categories[-1]) is int and highest >= 2**63:
+            return "UINT64"
         return _LABEL_DATATYPES[type(feature.categories[0])]
     return "FP64" if feature.kind is Kind.NUMERIC else "BYTES"
 

@@ -1,6 +1,7 @@
 """The tensors that a model answers with."""
 
-from io import BytesIO
+from collections.abc import Collection
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,9 @@ from dtserve.errors import ApiError
 from dtserve.observers import Answered
 from dtserve.prediction import Columns, Part, check_answer_size, predict
 from dtserve.served import Served
+from dtserve.v2.body import Inference
+from dtserve.v2.encoding import Elements, Output
 from dtserve.v2.inputs import datatype
-
-_AS_TEXT = {"parameters": {"content_type": "str"}}  # or MLServer's codecs give bytes
 
 
 def describe_outputs(served: Served) -> dict[str, Json]:
@@ -33,62 +34,55 @@ def describe_outputs(served: Served) -> dict[str, Json]:
     return {name: {"name": name, "datatype": kind, "shape": shape} for name, shape, kind in outputs}
 
 
-def choose_outputs(served: Served, requested: list[str]) -> dict[str, Json]:
-    """Those that were asked for, or else the prediction alone."""
+def choose_outputs(served: Served, requested: Collection[str]) -> dict[str, Json]:
+    """Those that were asked for, or else all. Ids come back only if they are sent."""
     known = describe_outputs(served)
     for name in requested:
         if name not in known:
             hint = suggest(name, known) or f" It has {', '.join(map(quote, known))}."
             message = f"Model {quote(served.name)} has no output {quote(name)}.{hint}"
             raise ApiError("invalid_request", message)
-    return {name: known[name] for name in requested or ["prediction"]}
+    return {name: known[name] for name in requested or [n for n in known if n != "row_id"]}
 
 
-def infer(request: Answered, outputs: dict[str, Json], limit: int) -> list[Json]:
-    """Answer the rows. Ids that were sent come back last, unless they were asked for elsewhere."""
-    sent = request.sent
+def infer(
+    request: Answered, wanted: dict[str, Json], asked: Inference, limit: int
+) -> tuple[list[Json], list[bytes]]:
+    """The outputs, and the binary ones' elements. Ids come last, unless asked for elsewhere."""
+    served, sent = request.served, request.sent
     has_ids = isinstance(sent, Columns) and sent.ids is not None
-    if "row_id" in outputs and not has_ids:
-        column = quote(request.served.tree.row_id)
+    if "row_id" in wanted and not has_ids:
+        column = quote(served.tree.row_id)
         raise ApiError("invalid_request", f"The output 'row_id' needs the input {column}.")
-    found = _answers(request, {k: v for k, v in outputs.items() if k != "row_id"}, limit)
-    if has_ids:
-        place = list(outputs).index("row_id") if "row_id" in outputs else len(found)
-        found.insert(place, _row_ids(request.row_ids(range(len(sent)))))
-    return found
-
-
-def _row_ids(ids: list[RowId]) -> Json:
-    """A tensor has one datatype, so the ids are numbers only if all of them are."""
-    output = {"name": "row_id", "shape": [len(ids)]}
-    numbers = [each for each in ids if type(each) is int]
-    if len(numbers) == len(ids) > 0 and max(numbers) < 2**63:
-        return output | {"datatype": "INT64", "data": ids}
-    texts = ["" if each is None else str(each) for each in ids]
-    return output | {"datatype": "BYTES", **_AS_TEXT, "data": texts}
-
-
-def _answers(request: Answered, outputs: dict[str, Json], limit: int) -> list[Json]:
-    """Write each output's flat `data` part by part."""
-    written = {name: BytesIO() for name in outputs}
+    outputs = {
+        name: Output(description, asked.outputs.get(name, asked.binary))
+        for name, description in wanted.items()
+        if name != "row_id"
+    }
     for part in predict(request):
-        for name, data in written.items():
-            data.write(b"," if data.tell() else b"")
-            elements = _elements(request.served, part, name)
-            data.write(orjson.dumps(elements, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1])
-        check_answer_size(sum(data.tell() for data in written.values()), limit)
-    return [
-        output
-        | (_AS_TEXT if output["datatype"] == "BYTES" else {})
-        | {
-            "shape": [len(request.sent), *output["shape"][1:]],
-            "data": orjson.Fragment(b"[%b]" % written.pop(name).getvalue()),
-        }
-        for name, output in outputs.items()
-    ]
+        n_bytes = 0
+        for name, output in outputs.items():
+            output.write(_elements(served, part, name))
+            n_bytes += output.n_bytes
+        check_answer_size(n_bytes, limit)
+    if has_ids:
+        ids = request.row_ids(range(len(sent)))
+        outputs["row_id"] = _row_ids(ids, asked.outputs.get("row_id", asked.binary))
+    raw: list[bytes] = []
+    return [outputs[name].finish(len(sent), raw) for name in wanted | outputs], raw
 
 
-def _elements(served: Served, part: Part, name: str) -> Any:
+def _row_ids(ids: list[RowId], binary: bool) -> Output:
+    """A tensor has one datatype, so the ids are numbers only if all of them are."""
+    numbers = [each for each in ids if type(each) is int]
+    fit = len(numbers) == len(ids) > 0 and max(numbers) < 2**63
+    description = {"name": "row_id", "datatype": "INT64" if fit else "BYTES", "shape": [-1]}
+    output = Output(description, binary)
+    output.write(ids if fit else ["" if each is None else str(each) for each in ids])
+    return output
+
+
+def _elements(served: Served, part: Part, name: str) -> Elements:
     """One output's elements for a part's rows: a list, or an array of numbers or booleans."""
     alone = [answer[name] for answer in part.alone.values()]
     if name == "path":
@@ -98,6 +92,8 @@ def _elements(served: Served, part: Part, name: str) -> Any:
         return list(map(bytes.decode, part.merge(paths, list(map(orjson.dumps, alone)))))
     if name == "probabilities":
         alone = [list(by_class.values()) for by_class in alone]
+    if not len(part.rows):
+        return list(chain.from_iterable(alone)) if name == "probabilities" else alone
     elements = _at_leaves(served, part.leaves, name)
     if alone:
         short_cut = elements

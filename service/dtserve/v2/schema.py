@@ -52,11 +52,17 @@ class InputTensor(_Open):
     parameters = fields.Nested(TensorParameters, allow_none=True)
 
 
+class OutputParameters(_Open):
+    binary_data = Exactly((bool,), "true or false")
+
+
 class RequestedOutput(_Open):
     name = fields.String(required=True)
+    parameters = fields.Nested(OutputParameters, allow_none=True)
 
 
 class InferenceParameters(_Open):
+    binary_data_output = Exactly((bool,), "true or false")
     unseen = fields.String(validate=validate.OneOf(UNSEEN))
     key = Exactly((str, int), "text or a whole number", allow_none=True)
 

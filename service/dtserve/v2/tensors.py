@@ -22,7 +22,7 @@ DTYPES = {
 }
 """How each datatype but BYTES is laid out in binary."""
 
-_LENGTH_BYTES = 4
+LENGTH_BYTES = 4
 _MOST_TEXT_BYTES_ON_LOOP = 16_384
 
 
@@ -82,7 +82,7 @@ class Tensor(NamedTuple):
         texts: list[str] = []
         end = 0
         while len(texts) < size and end < len(raw):
-            start = end + _LENGTH_BYTES
+            start = end + LENGTH_BYTES
             end = start + int.from_bytes(raw[end:start], "little")
             try:
                 texts.append(str(raw[start:end], "utf-8"))
@@ -91,7 +91,7 @@ class Tensor(NamedTuple):
         if len(texts) != size or end != len(raw):
             raise self.invalid(
                 f"has shape {self.shape}, so its {len(raw):,} bytes must be {size:,} texts, "
-                f"each after its length in {_LENGTH_BYTES} bytes"
+                f"each after its length in {LENGTH_BYTES} bytes"
             )
         return texts
 

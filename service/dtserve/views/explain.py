@@ -11,7 +11,7 @@ from dtcore.explain import Explainer
 from dtserve.delivery import deliver
 from dtserve.errors import ApiError
 from dtserve.loop import leave_loop
-from dtserve.messages import read_json, request_id
+from dtserve.messages import parse_json, read_body, request_id
 from dtserve.observers import Answered, Observer
 from dtserve.prediction import predict
 from dtserve.registry import Registry
@@ -32,10 +32,11 @@ def blueprint(registry: Registry, settings: Settings, observers: Sequence[Observ
     @routes.post("/models/<name>/explain")
     def answer(name: str | None = None) -> Response:
         environ = request.environ
-        query, wishes = _load(read_json(environ, settings.max_body_bytes))
+        body = read_body(environ, settings.max_body_bytes)
+        query, wishes = _load(parse_json(body, settings.max_body_bytes))
         served, role = registry.pick(model_named(name, query), query.version, query.key)
         leave_loop(computing=served.tree.n_nodes > _MOST_QUICK_NODES)
-        answered = Answered(served, request_id(environ), query, [query.features], role)
+        answered = Answered(served, request_id(environ), query, [query.features], role, body)
         [part] = predict(answered)
         if served not in explainers:
             explainers[served] = Explainer(served.tree)

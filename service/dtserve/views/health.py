@@ -3,10 +3,10 @@
 from flask import Blueprint, Response
 
 from dtserve.lean import JsonResponse
-from dtserve.registry import Registry
+from dtserve.readiness import Readiness
 
 
-def blueprint(registry: Registry) -> Blueprint:
+def blueprint(readiness: Readiness) -> Blueprint:
     routes = Blueprint("health", __name__)
 
     @routes.get("/health/live")
@@ -15,7 +15,7 @@ def blueprint(registry: Registry) -> Blueprint:
 
     @routes.get("/health/ready")
     def ready() -> Response:
-        registry.require_ready()
+        readiness.require_any_model()
         return JsonResponse({"status": "ready"})
 
     return routes

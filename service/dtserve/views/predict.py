@@ -8,7 +8,7 @@ from flask import Blueprint, Response, request
 
 from dtcore.model.answers import Json
 from dtserve.delivery import deliver
-from dtserve.messages import read_json, request_id
+from dtserve.messages import parse_json, read_body, request_id
 from dtserve.observers import Answered, Observer
 from dtserve.prediction import check_answer_size, check_row_count, predict
 from dtserve.registry import Registry
@@ -23,10 +23,11 @@ def blueprint(registry: Registry, settings: Settings, observers: Sequence[Observ
     @routes.post("/models/<name>/predict")
     def answer(name: str | None = None) -> Response:
         environ = request.environ
-        query = load_query(read_json(environ, settings.max_body_bytes))
+        body = read_body(environ, settings.max_body_bytes)
+        query = load_query(parse_json(body, settings.max_body_bytes))
         served, role = registry.pick(model_named(name, query), query.version, query.key)
         rows = [query.features] if query.instances is None else query.instances
-        answered = Answered(served, request_id(environ), query, rows, role)
+        answered = Answered(served, request_id(environ), query, rows, role, body)
         head = {"id": answered.request_id, "model": served.name, "version": served.version}
         if query.instances is None:
             [part] = predict(answered)

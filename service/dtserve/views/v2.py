@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from importlib import metadata
 
+import orjson
 from flask import Blueprint, Response, request
 
 from dtcore.errors import quote
@@ -14,6 +15,7 @@ from dtserve.lean import JsonResponse
 from dtserve.loop import leave_loop
 from dtserve.messages import request_id
 from dtserve.observers import Answered, Observer
+from dtserve.readiness import Readiness
 from dtserve.registry import Registry
 from dtserve.schemas import Query
 from dtserve.settings import Settings
@@ -21,7 +23,9 @@ from dtserve.v2 import inputs, outputs
 from dtserve.v2.body import read_inference
 
 
-def blueprint(registry: Registry, settings: Settings, observers: Sequence[Observer]) -> Blueprint:
+def blueprint(
+    registry: Registry, readiness: Readiness, settings: Settings, observers: Sequence[Observer]
+) -> Blueprint:
     routes = Blueprint("v2", __name__, url_prefix="/v2")
 
     @routes.get("")
@@ -37,13 +41,15 @@ def blueprint(registry: Registry, settings: Settings, observers: Sequence[Observ
 
     @routes.get("/health/ready")
     def ready() -> Response:
-        registry.require_ready()
+        readiness.require_all_models()
         return JsonResponse({"ready": True})
 
     @routes.get("/models/<name>/ready")
     @routes.get("/models/<name>/versions/<version>/ready")
     def model_ready(name: str, version: str | None = None) -> Response:
-        return JsonResponse({"name": registry.find(name, _number(version)).name, "ready": True})
+        served = registry.find(name, _number(version))
+        readiness.require_log()
+        return JsonResponse({"name": served.name, "ready": True})
 
     @routes.get("/models/<name>")
     @routes.get("/models/<name>/versions/<version>")
@@ -75,15 +81,21 @@ def blueprint(registry: Registry, settings: Settings, observers: Sequence[Observ
             model=name, version=pinned, explain="path" in wanted, unseen=sent.unseen, key=sent.key
         )
         answered = Answered(served, request_id(environ, sent.id), query, rows, role)
+        tensors, raw = outputs.infer(answered, wanted, sent, settings.max_answer_bytes)
         answer: Json = {
             "model_name": served.name,
             "model_version": str(served.version),
             "id": answered.request_id if sent.id is None else sent.id,
-            "outputs": outputs.infer(answered, wanted, settings.max_answer_bytes),
+            "outputs": tensors,
         }
         if warnings := warnings + answered.warnings():
             answer["parameters"] = {"warnings": " ".join(warnings)}
-        return deliver(environ, answer, answered, observers)
+        head = orjson.dumps(answer)
+        response = deliver(environ, b"".join([head, *raw]), answered, observers)
+        if raw:
+            response.content_type = "application/octet-stream"
+            response.headers["Inference-Header-Content-Length"] = str(len(head))
+        return response
 
     return routes
 

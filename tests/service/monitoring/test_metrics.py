@@ -25,13 +25,13 @@ def samples(client):
 
 
 def values(client, name, *labels):
-    """The sum of a metric for each value, or tuple of values, of the labels."""
+    """The sum of a metric for each value, or tuple of values, of the labels; if above 0."""
     found = Counter()
     for sample in samples(client):
         if sample.name == f"dtserve_{name}":
             key = tuple(sample.labels[label] for label in labels)
             found[key[0] if len(key) == 1 else key] += sample.value
-    return dict(found)
+    return dict(+found)
 
 
 def classifier(*labels):
@@ -90,7 +90,7 @@ def test_latency_falls_in_the_first_bucket_that_holds_it(client, monkeypatch):
             client.post("/predict", json={"features": YES})
     buckets = values(client, "request_duration_seconds_bucket", "le")
     bounds = ["5e-05", "0.0001", "0.0025", "0.005", "10.0", "+Inf"]
-    assert [buckets[bound] for bound in bounds] == [0, 1, 1, 2, 2, 3]
+    assert [buckets.get(bound, 0) for bound in bounds] == [0, 1, 1, 2, 2, 3]
     seconds = values(client, "request_duration_seconds_sum", "route")["/predict"]
     assert seconds == pytest.approx(60.0031)
 
@@ -103,14 +103,14 @@ def test_only_unexpected_nulls_count(client):
 
 
 def test_a_broken_file_is_one_load_failure_and_a_problem_until_it_goes(client, tmp_path):
-    assert values(client, "load_failures_total", "model") == {"loans": 0}
+    assert values(client, "load_failures_total", "model") == {}
     (tmp_path / "loans/2.json").write_text("{")
     client.get("/models")
     client.get("/models")
     assert values(client, "problems") == {(): 1}
     (tmp_path / "loans/2.json").unlink()
     client.get("/models")
-    assert values(client, "problems") == {(): 0}
+    assert values(client, "problems") == {}
     assert values(client, "load_failures_total", "model") == {"loans": 1}
 
 
@@ -188,3 +188,17 @@ def test_totals_are_exact_across_workers_and_outlive_them(store, tmp_path, comma
             os.kill(pid, signal.SIGKILL)
         wait_for(lambda: SharedFolder() and len(server.workers()) == 4)  # as other servers start
         send(server, 2)
+
+
+def test_every_series_that_an_alert_reads_is_there_before_it_rises(client):
+    def counters():
+        found = (each for each in samples(client) if each.name.endswith("_total"))
+        return {(each.name, *each.labels.values()): each.value for each in found}
+
+    before = counters()
+    assert not any(before.values())
+    client.post("/predict", json={"instances": [YES | {"income": None}, YES | {"income": 1e9}]})
+    client.post("/predict", data="{")
+    new = counters().keys() - before.keys()
+    assert new == {("dtserve_requests_total", "/predict", status) for status in ("200", "400")}
+    assert ("dtserve_requests_total", "/predict", "503") in before
