@@ -1,8 +1,8 @@
 """Many rows at once, column by column: a short cut to what `RowReader` says of the plain ones.
 
 A row is *plain* if reading it alone would give no problem, and no warning but the one that
-`transpose` gives for all. This may pass over a plain row, which is then read alone, but it never
-vouches for any other.
+`transpose` gives for all and those for its `far` values. This may pass over a plain row, which is
+then read alone, but it never vouches for any other.
 """
 
 import math
@@ -25,6 +25,7 @@ Sheet = list[Cells] | NDArray[Any]
 """The cells of each feature in turn. One array of numbers is (n_features, n_rows), in any order."""
 
 _NOT_PLAIN = math.inf
+_FLOAT32_STEP = float(np.finfo(np.float32).eps)
 _NUMBERS = {float, int, type(None)}
 
 
@@ -36,6 +37,7 @@ class Block(NamedTuple):
         shown: For each feature, what a path reports.
         narrow: The features that came as float32, and stand for what `widen` makes of them.
         complete: Every row is known to be plain, with no value missing.
+        far: If there are any, which `values` are far outside their range in training.
     """
 
     values: Floats
@@ -43,6 +45,7 @@ class Block(NamedTuple):
     plain: Flags
     narrow: Flags
     complete: bool = False
+    far: Flags | None = None
 
     @classmethod
     def of(cls, values: Floats) -> "Block":
@@ -113,7 +116,14 @@ class BlockReader:
         ).all():
             return Block(values, shown, np.ones(values.shape[1], np.bool_), narrow, complete=True)
         usable = usual | (np.isnan(values) & self._may_be_missing)
-        return Block(values, shown, usable.all(axis=0), narrow)
+        if usable.all():
+            return Block(values, shown, usable.all(axis=0), narrow)
+        # A value so near a bound that a float32's decimal could be across it is left to `Column`.
+        beyond = np.maximum(self._least - values, values - self._most)
+        far = (beyond > np.abs(values) * _FLOAT32_STEP) & (np.abs(values) < EXACT)
+        return Block(
+            values, shown, (usable | far).all(axis=0), narrow, far=far if far.any() else None
+        )
 
     def _convert(self, columns: Sheet) -> tuple[Floats, Sheet, Flags]:
         narrow = np.zeros(len(columns), np.bool_)
@@ -166,5 +176,6 @@ def _read_distinct(column: Column, cells: list[Any]) -> tuple[list[float], list[
     for key, cell in dict(zip(keys, cells, strict=True)).items():
         row = Row([], [], [], [])
         value, shown[key] = column.read(cell, row, reject_unseen=False)
-        values[key] = _NOT_PLAIN if row.problems or row.warnings else value
+        is_plain = not (row.problems or row.warnings) or column.is_far(value)
+        values[key] = value if is_plain else _NOT_PLAIN
     return list(map(values.__getitem__, keys)), list(map(shown.__getitem__, keys))

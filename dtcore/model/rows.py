@@ -92,7 +92,7 @@ class Column:
                 read = _read_date if self.feature.kind is Kind.DATE else _read_number
                 value, shown = read(sent)
                 if self.is_far(value):
-                    row.warnings.append(_far_warning(self.feature))
+                    row.warnings.append(far_warning(self.feature))
                 return value, shown
             level, label = _read_label(self.feature, sent)
         except ValueError as error:
@@ -234,7 +234,7 @@ def unknown_warning(keys: list[str]) -> str:
     return f"Unknown features ignored: {listed(keys, _MOST_LISTED)}."
 
 
-def _far_warning(feature: Feature) -> str:
+def far_warning(feature: Feature) -> str:
     """It holds no value, so that a batch of such rows has one warning to list."""
     show = date_text if feature.kind is Kind.DATE else "{:.12g}".format
     ends = " to ".join(show(end) for end in (feature.low, feature.high) if end is not None)

@@ -69,6 +69,9 @@ class Answered:
         self.blends: dict[int, Mean] = {}
         self.blended_weight: Floats | None = None
 
+    def count(self, surprise: tuple[str, str], n_rows: int) -> None:
+        self.surprises[surprise] = self.surprises.get(surprise, 0) + n_rows
+
     def add_blend(self, blend: Blend, n_rows: int) -> None:
         if self.blended_weight is None:
             self.blended_weight = np.zeros(self.served.tree.n_nodes)

@@ -9,8 +9,9 @@ import orjson
 from dtcore.model.answers import Json
 from dtcore.model.block_walk import LEFT_OVER, Detours, Ends
 from dtcore.model.blocks import Sheet, Transposed, as_json
+from dtcore.model.nodes import Flags
 from dtcore.model.row_ids import RowId, read_ids, with_ids
-from dtcore.model.rows import Row
+from dtcore.model.rows import OUT_OF_RANGE, Row, far_warning
 from dtserve.blender import Blender
 from dtserve.errors import ApiError
 from dtserve.loop import leave_loop, pause
@@ -72,6 +73,7 @@ class Part(NamedTuple):
             surrogate or a fallback decided.
         warnings: Those of every row that took the short cut.
         ids: Those of all the part's rows, if they came with any.
+        far: Some places in `rows`, and all the warnings that those rows have instead.
     """
 
     alone: dict[int, Json]
@@ -81,6 +83,7 @@ class Part(NamedTuple):
     detours: Sequence[Detours] = ()
     warnings: Sequence[str] = ()
     ids: Sequence[RowId] = ()
+    far: Sequence[tuple[Ends, list[str]]] = ()
 
     def merge(self, short_cut: list[Any], alone: list[Any]) -> list[Any]:
         """One item for each of `rows` and one for each of `alone`, in the order of the request."""
@@ -98,10 +101,16 @@ class Part(NamedTuple):
             short_cut = served.templates.outcomes(self.leaves)
         if self.ids:
             short_cut = with_ids(short_cut, [self.ids[row] for row in self.rows.tolist()])
-        if self.warnings:
-            ending = b',"warnings":%b}' % orjson.dumps(self.warnings)
-            short_cut = [text[:-1] + ending for text in short_cut]
+        if self.warnings or self.far:
+            endings = np.full(len(short_cut), _ending(self.warnings), object)
+            for places, warnings in self.far:
+                endings[places] = _ending(warnings)
+            short_cut = [text[:-1] + end for text, end in zip(short_cut, endings, strict=True)]
         return self.merge(short_cut, list(map(orjson.dumps, self.alone.values())))
+
+
+def _ending(warnings: Sequence[str]) -> bytes:
+    return b',"warnings":%b}' % orjson.dumps(warnings) if warnings else b"}"
 
 
 def predict(request: Answered) -> Iterator[Part]:
@@ -171,7 +180,7 @@ def _answer_alone(
     if warned:
         for row, n_rows in repeats(warned):
             for surprise in served.surprises(row):
-                request.surprises[surprise] = request.surprises.get(surprise, 0) + n_rows
+                request.count(surprise, n_rows)
 
 
 def _take_short_cut(request: Answered, start: int) -> tuple[Part, Iterator[tuple[int, Any]]]:
@@ -200,7 +209,7 @@ def _take_short_cut(request: Answered, start: int) -> tuple[Part, Iterator[tuple
     ends = served.block_walk.ends(block, detours if request.query.explain else None)
     if warnings and ends.max() != LEFT_OVER:
         request.block_warnings[start + int((ends != LEFT_OVER).argmax())] = warnings
-    if ends.min() != LEFT_OVER:
+    if block.far is None and ends.min() != LEFT_OVER:
         request.short_cuts.append(ends)
         return Part({}, np.arange(len(ends)), ends, block.shown, detours, warnings, ids), iter(())
     done, left = np.flatnonzero(ends != LEFT_OVER), np.flatnonzero(ends == LEFT_OVER)
@@ -209,8 +218,26 @@ def _take_short_cut(request: Answered, start: int) -> tuple[Part, Iterator[tuple
         sent.rows(places) if places and isinstance(sent, Columns) else [sent[i] for i in places]
     )
     request.short_cuts.append(leaves := ends[done])
-    part = Part({}, done, leaves, block.shown, detours, warnings, ids)
+    far = () if block.far is None else _warn(request, block.far[:, done], start + done, warnings)
+    part = Part({}, done, leaves, block.shown, detours, warnings, ids, far)
     return part, zip(left.tolist(), others, strict=True)
+
+
+def _warn(
+    request: Answered, far: Flags, indices: Ends, others: list[str]
+) -> list[tuple[Ends, list[str]]]:
+    """Count the far values of some rows, and group the rows by the features that have them."""
+    features, groups = request.served.tree.features, []
+    patterns = np.ascontiguousarray(far.T).view(f"V{len(features)}").ravel()
+    _, firsts, group = np.unique(patterns, return_index=True, return_inverse=True)
+    for number, first in enumerate(firsts.tolist()):
+        if concerned := [features[at] for at in np.flatnonzero(far[:, first]).tolist()]:
+            places, warnings = np.flatnonzero(group == number), [*map(far_warning, concerned)]
+            groups.append((places, warnings + others))
+            request.block_warnings[int(indices[first])] = warnings + others
+            for feature in concerned:
+                request.count((OUT_OF_RANGE, feature.name), len(places))
+    return groups
 
 
 def check_row_count(n_rows: int, limit: int) -> None:

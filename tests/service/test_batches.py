@@ -18,7 +18,25 @@ from dtserve.schemas import Query
 from dtserve.served import Served
 from tests import trees
 
-ODD = [None, True, False, 0, 1, 1.0, -0.0, 3, -999, 2**53 + 1, 1e300, "", "3", " RED ", "100%b"]
+ODD = [
+    None,
+    True,
+    False,
+    0,
+    1,
+    1.0,
+    -0.0,
+    3,
+    -999,
+    2**53 + 1,
+    1e300,
+    500,
+    "1970-01-01",
+    "",
+    "3",
+    " RED ",
+    "100%b",
+]
 ODD += ["a", "2020-02-30", "2020-02-03T04:05:06+01:00", ",\n  ", [], {}]
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from dtcore.model.answers import decide
 from dtcore.store import Store
+from dtserve.served import Served
 from tests import trees
 from tests.service.monitoring.test_metrics import values
 from tests.service.test_v2 import tensor
@@ -37,6 +38,14 @@ def test_it_is_warned_of_and_counted(client, n_repeats):
     answer = client.post("/v2/models/m/infer", json={"inputs": inputs}).json
     assert answer["parameters"] == {"warnings": WARNING}
     assert values(client, "out_of_range_total", "feature") == {"rate": 3 + 6 * n_repeats}
+
+
+def test_a_batch_in_the_wrong_unit_keeps_its_short_cut(client, monkeypatch):
+    monkeypatch.delattr(Served, "check")
+    rows = [{"rate": rate, "untested": 0, "more": 0} for rate in (25, 0.2)] * 20
+    answers = client.post("/predict", json={"instances": rows}).json["predictions"]
+    unknown = "Unknown features ignored: 'more'."
+    assert [answer["warnings"] for answer in answers] == [[WARNING, unknown], [unknown]] * 20
 
 
 def test_a_date_can_be_far_too():
