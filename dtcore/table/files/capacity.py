@@ -8,7 +8,7 @@ import psutil
 from dtcore.errors import DataError, counted
 
 _MOST_ROWS = 100_000_000
-_BYTES_PER_CELL, _BYTES_PER_ROW = 16, 100  # no training needs less
+_BYTES_PER_CELL, _BYTES_PER_ROW = 16, 100  # roughly: as read, as numbers, and while growing
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
