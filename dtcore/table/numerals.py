@@ -58,6 +58,7 @@ def without_formatting(cells: pl.Series) -> pl.Series:
         .str.replace(rf"^(?:{ACCOUNTANTS_ZERO})$", "0")
         .str.replace(r"^(\p{Sc})\s*\((.+)\)$", "(${1}${2})")
         .str.replace(r"^\((\p{Sc}.+|.+\p{Sc}|.+[.,].+)\)$", "-${1}")  # an accountant's minus
+        .str.replace(r"^([^-]*\d[.,]\d[^-]*)-$", "-${1}")  # as SAP writes it
         .str.replace(r"^([+-]?)\p{Sc}\s*", "${1}")
         .str.replace(r"\s*\p{Sc}$", "")
     )

@@ -120,9 +120,17 @@ def _screen_numbers(column: Column) -> str | None:
     named |= len(values) >= _FEWEST_PARTIES and bool(_MAY_NAME_IDENTIFIER.search(column.name))
     if named and len(distinct) > 0.9 * len(values):
         return IDENTIFIER
-    is_run = len(values) == len(distinct) == int(distinct[-1]) - int(distinct[0]) + 1
-    is_serial = distinct[0] in (0, 1) or distinct[0] >= 10_000  # and so no years or ages
-    return IDENTIFIER if is_run and is_serial and len(values) >= _FEWEST_SERIALS else None
+    is_unique = len(distinct) == len(values) >= _FEWEST_SERIALS
+    is_serial = is_unique and _are_serial(int(distinct[0]), int(distinct[-1]), len(distinct))
+    return IDENTIFIER if is_serial else None
+
+
+def _are_serial(low: int, high: int, n_numbers: int) -> bool:
+    """Whether different whole numbers were handed out: in one run, or long and close together."""
+    if high - low + 1 == n_numbers:
+        return low in (0, 1) or low >= 10_000  # and so no years or ages
+    is_date = low > 19_000_000 and high < 21_000_000
+    return low >= 10**7 and high < min(1.25 * low, 10**9) and not is_date  # Unix times are longer
 
 
 def _screen_texts(column: Column) -> str | None:

@@ -126,7 +126,10 @@ def _kind(column: Column, declared: Kind | None, options: Options, notes: list[s
             )
         return Kind.NUMERIC
     free = declared is None and task is None
-    kind = choose_kind(column, notes if free else [])
+    remarks: list[str] = []
+    kind = choose_kind(column, remarks)
+    if free and kind not in (Kind.DATE, Kind.TIME):  # which as a target are classes
+        notes += remarks
     if free and kind is Kind.NUMERIC:
         return _numbers_or_classes(column, notes)
     if kind is Kind.NUMERIC and declared is None and column.kind is None:

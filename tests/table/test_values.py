@@ -30,6 +30,10 @@ def test_a_currency_sign_does_not_settle_what_a_point_means(saved, money):
     assert abs(shown.values).tolist() == [[640.5, 31250]]
 
 
+def test_a_minus_may_follow_an_amount(saved):
+    assert decoded(read(saved, ["1.250,50-", "3,00"], ";")) == [[-1250.5, 3]]
+
+
 def test_points_that_training_took_for_decimal_stay_so(saved):
     path = saved(one_column(["1.250", "2.125"], ";"))
     features = read_training(path, "y", Options()).features
@@ -103,6 +107,11 @@ def test_a_blank_cell_does_not_make_a_frames_amounts_categories(make):
     np.testing.assert_array_equal(read_rows(frame, table.features).values, table.values)
 
 
+def test_a_frames_text_of_many_dates_is_ordered():
+    data = {"x": [f"{day}/1/2024" for day in range(1, 31)], "y": [0, 1] * 15}
+    assert decoded(read_training(data, "y", Options()))[0][:2] == ["2024-01-01", "2024-01-02"]
+
+
 def test_a_frames_categories_stay_categories():
     data = {"x": pd.Categorical([" ", *AMOUNTS]), "y": [0, 1] * 23}
     assert read_training(data, "y", Options()).features[0].kind == "categorical"
@@ -156,6 +165,7 @@ def test_integer_labels_name_columns():
         ("ORDERNUM", 7000, 13, "identifier"),
         ("SK_ID_CURR", 7000, 13, "identifier"),
         ("Vertragsnummer", 7000, 13, "identifier"),
+        ("k", 700_000_000, 1013, "identifier"),
         ("k", 0, 1, "identifier"),
         ("Unnamed: 0", 5, 0, "row index"),
         ("amount_paid", 7000, 13, None),
