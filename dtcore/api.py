@@ -240,14 +240,17 @@ class Store(store.Store):
     def __init__(self, location: str | PathLike[str]) -> None:
         super().__init__(_path(location))
 
-    def publish(self, model: Tree | HasTree, name: str, *, promote: bool = False) -> int:
-        """Store the next version and return its number. Only a first version goes live unasked."""
+    def publish(self, model: Tree | HasTree, name: str, **how: Any) -> int:
+        """Store the next version and return its number. Only a first version goes live unasked.
+
+        It takes `promote`, `force`, `note` and `by`.
+        """
         if not isinstance(getattr(model, "tree", model), Tree):
             raise OptionError(
                 f"{quote(model)} is no model. Publish what dtcore.train, dtcore.load or "
                 "from_sklearn returns, or an estimator's model_."
             )
-        return super().publish(model, name, promote=promote)
+        return super().publish(model, name, **how)
 
     # The store lies below `Model`, so its own `load` can give only the bare tree.
     def load(self, name: str, version: int | None = None) -> Model:  # type: ignore[override]

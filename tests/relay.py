@@ -10,7 +10,10 @@ from tests.s3 import aws_variables
 
 
 class Relay(ThreadingHTTPServer):
-    """`loses_call` and `loses_answer` take a call such as "PUT /models/prefix/m/1.json"."""
+    """`loses_call` and `loses_answer` take a call such as "PUT /models/prefix/m/1.json".
+
+    So does `refuses`, which may give a status and S3's code to answer with.
+    """
 
     request_queue_size = 64
 
@@ -18,7 +21,7 @@ class Relay(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.target = port
         self.calls = []
-        self.loses_call = self.loses_answer = lambda call: False
+        self.loses_call = self.loses_answer = self.refuses = lambda call: False
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -27,6 +30,13 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         relay.calls.append(call)
         if relay.loses_call(call):
+            return
+        if refusal := relay.refuses(call):
+            content = f"<Error><Code>{refusal[1]}</Code></Error>".encode()
+            self.send_response_only(refusal[0])
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content)
             return
         target = HTTPConnection("127.0.0.1", relay.target)
         target.request(self.command, self.path, body, dict(self.headers))

@@ -20,6 +20,9 @@ _HOMES = {
     "versions": "release",
     "promote": "release",
     "rollback": "release",
+    "end-trial": "release",
+    "default": "release",
+    "retire": "release",
     "replay": "replay",
 }
 
@@ -32,7 +35,8 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name in _HOMES:
-            command: click.Command = getattr(import_module(f"dtcore.cli.{_HOMES[name]}"), name)
+            home = import_module(f"dtcore.cli.{_HOMES[name]}")
+            command: click.Command = getattr(home, name.replace("-", "_"))
             return command
         if not ctx.resilient_parsing and not name.startswith("-"):
             ctx.fail(f"There is no command {quote(name)}.{suggest(name, _HOMES)}")

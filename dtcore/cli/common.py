@@ -1,4 +1,4 @@
-"""What every command shares: two options, and printing. Results go to stdout, notes to stderr."""
+"""What every command shares: some options, and printing. Results go to stdout, notes to stderr."""
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,6 +25,9 @@ store_option = click.option(
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 """Passes `as_json`."""
+
+note_option = click.option("--note", metavar="TEXT", help="The reason, for the model's history.")
+"""Passes `note`."""
 
 
 class Mistake(click.ClickException):

@@ -1,16 +1,20 @@
-"""`dtcore versions`, `promote` and `rollback`."""
+"""`dtcore versions`, `promote`, `rollback`, `end-trial`, `retire` and `default`."""
 
 from dataclasses import asdict
 from typing import Any
 
 import click
 
-from dtcore.cli.common import aligned, json_option, note, say, say_json, store_option
+from dtcore.cli.common import aligned, json_option, note, note_option, say, say_json, store_option
 from dtcore.cli.describe import score_source, score_text
 from dtcore.errors import quote
 from dtcore.store import Change, Store
 from dtcore.store.reference import name_and_version
 from dtcore.store.report import model_report, store_report
+
+_expect_option = click.option(
+    "--expect", metavar="N", type=click.INT, help="Change nothing unless version N is live."
+)
 
 
 @click.command()
@@ -48,7 +52,9 @@ def _percentage(text: str) -> float:
     help="Only let it answer this share of requests, such as 10.",
 )
 @click.option("--shadow", is_flag=True, help="Only let it score each request, unseen by callers.")
-@click.option("--force", is_flag=True, help="Even if it would break today's callers.")
+@click.option("--force", is_flag=True, help="Even if it breaks callers or scores badly.")
+@_expect_option
+@note_option
 @store_option
 @json_option
 def promote(name: str, version: int | None, store: str, as_json: bool, **how: Any) -> None:
@@ -65,18 +71,64 @@ def promote(name: str, version: int | None, store: str, as_json: bool, **how: An
 
 @click.command()
 @click.argument("name")
+@_expect_option
+@note_option
 @store_option
 @json_option
-def rollback(name: str, store: str, as_json: bool) -> None:
+def rollback(name: str, store: str, as_json: bool, **how: Any) -> None:
     """End a trial, or else return to the version that was live before."""
-    _say_change(Store(store).rollback(name), as_json)
+    _say_change(Store(store).rollback(name, **how), as_json)
+
+
+@click.command("end-trial")
+@click.argument("name")
+@_expect_option
+@note_option
+@store_option
+@json_option
+def end_trial(name: str, store: str, as_json: bool, **how: Any) -> None:
+    """End a canary or shadow, and never do more."""
+    change = Store(store).end_trial(name, **how)
+    _say_change(change, as_json)
+    if not change.ended:
+        note("No version was on trial.")
+
+
+@click.command()
+@click.argument("name")
+@_expect_option
+@note_option
+@store_option
+@json_option
+def retire(name: str, store: str, as_json: bool, **how: Any) -> None:
+    """Withdraw a model from every server, and keep its files."""
+    _say_change(Store(store).retire(name, **how), as_json)
+    note(f"To bring it back: dtcore promote {name} VERSION")
+
+
+@click.command()
+@click.argument("name", required=False)
+@store_option
+@json_option
+def default(name: str | None, store: str, as_json: bool) -> None:
+    """Show or set the model for requests that name none."""
+    opened = Store(store)
+    if name is not None:
+        opened.set_default(name)
+    name = name or opened.default()
+    if as_json:
+        say_json({"default": name})
+    elif name:
+        say(name)
+    else:
+        note(f"No model in {opened.location} is live. Publish one with: dtcore train")
 
 
 def _say_change(change: Change, as_json: bool) -> None:
     if as_json:
         say_json(asdict(change))
     else:
-        say(f"{change.model}: version {change.live} {_outcome(change)}")
+        say(f"{change.model}: {_outcome(change)}")
     if change.differences:
         note("\n  ".join(["This may break today's callers:", *change.differences]))
     for warning in change.warnings:
@@ -86,6 +138,7 @@ def _say_change(change: Change, as_json: bool) -> None:
 def _outcome(change: Change) -> str:
     displaced = f", in place of version {change.was}" if change.was else ""
     text = "stays live." if change.was == change.live else f"is live{displaced}."
+    text = f"version {change.live} {text}" if change.live else "no version is live."
     if change.ended:
         text += f" The trial of version {change.ended.version} is over."
     if change.candidate:
@@ -95,7 +148,12 @@ def _outcome(change: Change) -> str:
 
 def _say_models(models: list[dict[str, Any]]) -> None:
     rows = [
-        [m["name"], m["live"] or "-", max(m["versions"], default="-"), len(m["versions"])]
+        [
+            m["name"],
+            m["live"] or ("retired" if "retired" in m else "-"),
+            max(m["versions"], default="-"),
+            len(m["versions"]),
+        ]
         for m in models
     ]
     say(aligned([["model", "live", "latest", "versions"], *rows]))
@@ -117,12 +175,14 @@ def _say_model(report: dict[str, Any]) -> None:
             [
                 f"{event['time']:%Y-%m-%d %H:%M:%S}",
                 _with_share(event["action"], event.get("percent")),
-                event["version"],
+                *(event.get(key, "") for key in ("version", "by", "note")),
             ]
             for event in report["history"]
         ]
-        say("\n" + aligned([["time (UTC)", "action", "version"], *events]))
-    if candidate:
+        say("\n" + aligned([["time (UTC)", "action", "version", "by", "note"], *events]))
+    if "retired" in report:
+        say("\nThe model is retired. A promotion brings it back.")
+    elif candidate:
         say(f"\nA rollback ends the trial of version {candidate.version}.")
     elif report["rollback_to"]:
         say(f"\nA rollback goes to version {report['rollback_to']}.")

@@ -8,7 +8,15 @@ from typing import Any
 import click
 
 from dtcore.cli import describe
-from dtcore.cli.common import DEFAULT_STORE, json_option, note, say, say_json, store_option
+from dtcore.cli.common import (
+    DEFAULT_STORE,
+    json_option,
+    note,
+    note_option,
+    say,
+    say_json,
+    store_option,
+)
 from dtcore.cli.flags import option_flags, options_from
 from dtcore.explain.advice import advice
 from dtcore.export.text import as_text
@@ -39,17 +47,20 @@ class _Train(click.Command):
 @click.option("--target", required=True, metavar="COL", help="The column to predict.")
 @click.option("--name", metavar="NAME", help="The model's name. Default: the file's.")
 @click.option("--promote", is_flag=True, help="Make the new version live.")
+@click.option("--force", is_flag=True, help="Go live even if it breaks callers or scores badly.")
+@note_option
 @store_option
 @json_option
 @option_flags()
 def train(
-    data: str, target: str, name: str | None, promote: bool, store: str, as_json: bool, **given: Any
+    data: str, target: str, name: str | None, store: str, as_json: bool, **given: Any
 ) -> None:
     """Grow, prune and score a tree, and publish it as the next version."""
+    promote, how = given.pop("promote"), {key: given.pop(key) for key in ("force", "note")}
     options = options_from(given)
     name = name_from(Path(data).stem) if name is None else check_name(name)
     opened = Store(store)
-    opened.check_publishable(name)
+    opened.check_publishable(name, note=how["note"])
 
     from dtcore.cli.waiting import attended
     from dtcore.table import read_training
@@ -60,11 +71,13 @@ def train(
         options = replace(options, folds=default_folds(table.n_rows))
     with attended():
         tree = fit(table, options, note)
-    version = opened.publish(tree, name)
+    version = opened.publish(tree, name, **how)
     if promote:
-        for warning in opened.promote_published(name, version).warnings:
+        change = opened.promote_published(name, version, **how)
+        for warning in change.differences + change.warnings:
             note(warning)
-    live, file = opened.live(name), opened.file(name, version)
+    pointer, file = opened.state(name).pointer, opened.file(name, version)
+    live = pointer.serving if pointer else None
 
     if as_json:
         place = {"model": name, "version": version, "file": file, "live": live == version}
@@ -80,4 +93,5 @@ def train(
         say("It is live.")
     else:
         command = shlex.join(["dtcore", "promote", name, str(version), *elsewhere])
-        say(f"Version {live} stays live. To change that: {command}")
+        standing = f"Version {live} stays live." if live else "No version is live."
+        say(f"{standing} To change that: {command}")

@@ -4,6 +4,9 @@ from collections.abc import Hashable
 from datetime import datetime
 from typing import Protocol, runtime_checkable
 
+ROOT = ""
+"""The folder of the files that belong to the whole store."""
+
 PROBE_BYTES = 512
 """Every change of a pointer alters it within this many bytes of its start."""
 
@@ -12,6 +15,11 @@ PARALLEL_READS = 16
 
 Listing = dict[str, dict[str, tuple[Hashable, datetime]]]
 """By folder and file: a token of the content, and when it was written."""
+
+
+def key(folder: str, file: str) -> str:
+    """A file's path below the store."""
+    return f"{folder}/{file}" if folder else file
 
 
 class ReadableBackend(Protocol):

@@ -19,6 +19,13 @@ def differences(old: Tree, new: Tree) -> list[str]:
             found += _feature_changes(earlier, feature)
         else:
             found.append(f"Feature {quote(feature.name)} is new.")
+    kept = [earlier.name for _, earlier in _paired(new, old) if earlier]
+    if kept != [feature.name for feature, later in _paired(old, new) if later]:
+        found.append(
+            f"The features come in another order: {_listed([f.name for f in new.features])}. "
+            "/v2 would read a [rows, features] tensor in that order. Put the columns in the live "
+            f"order, {_listed([f.name for f in old.features])}, and train again."
+        )
     return found
 
 
@@ -41,13 +48,6 @@ def harmless_differences(old: Tree, new: Tree) -> list[str]:
 def cautions(old: Tree, new: Tree) -> list[str]:
     """What would give some callers other answers without an error, yet stops no promotion."""
     found = []
-    kept = [earlier.name for _, earlier in _paired(new, old) if earlier]
-    if kept != [feature.name for feature, later in _paired(old, new) if later]:
-        found.append(
-            f"The features come in another order: {_listed([f.name for f in new.features])}. Once "
-            "this version is live, /v2 reads a [rows, features] tensor in that order, so callers "
-            "who send one must follow it, or send a named tensor for each feature."
-        )
     weights = [tree.provenance.options.get("class_weight") for tree in (old, new)]
     if weights[0] != weights[1]:
         found.append(

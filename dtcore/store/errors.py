@@ -13,8 +13,12 @@ class UnreachableError(StoreError):
     """The store does not answer. That says nothing of a file, so no other may stand in for it."""
 
 
+class NotAFileError(StoreError):
+    """Something else stands in a file's place, such as a folder or a link that leads nowhere."""
+
+
 class PointerError(StoreError):
-    """A pointer is there but cannot be read."""
+    """A pointer cannot be read, or has gone."""
 
 
 class BrokenPointerError(PointerError):
@@ -30,8 +34,16 @@ class InvalidNameError(NotFoundError, ValueError):
 
 
 class RefusedError(DtcoreError):
-    """A promotion or rollback was not made. `differences` are what would have broken callers."""
+    """A change was not made.
 
-    def __init__(self, message: str, differences: Sequence[str] = ()) -> None:
+    Attributes:
+        differences: What would have broken callers.
+        shortfall: How the version scores worse than a blind guess, if it does.
+    """
+
+    def __init__(
+        self, message: str, differences: Sequence[str] = (), shortfall: str | None = None
+    ) -> None:
         super().__init__(message)
         self.differences = list(differences)
+        self.shortfall = shortfall

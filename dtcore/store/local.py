@@ -10,10 +10,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
-from dtcore.store.backend import PROBE_BYTES
-from dtcore.store.errors import StoreError
+from dtcore.store.backend import PROBE_BYTES, key
+from dtcore.store.errors import NotAFileError, StoreError
+from dtcore.store.names import LOCK_FILE
 
-_LOCK_FILE = ".lock"
 _LOCK_SECONDS = 30.0
 # Without O_NONBLOCK, a named pipe in a file's place would hang its reader.
 _READ = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
@@ -36,7 +36,7 @@ class LocalBackend:
         self.location = str(self._root)
 
     def locate(self, folder: str, file: str) -> str:
-        return f"{self.location}/{folder}/{file}"
+        return f"{self.location}/{key(folder, file)}"
 
     def folders(self) -> list[str]:
         with _reporting("read the store", self._root), suppress(FileNotFoundError):
@@ -61,11 +61,11 @@ class LocalBackend:
             with suppress(*_ABSENT), _opened(path, _READ) as handle:
                 status = os.fstat(handle)
                 if not stat.S_ISREG(status.st_mode):
-                    raise StoreError(f"Cannot read {path}: it is not a regular file.")
+                    raise NotAFileError(f"Cannot read {path}: it is not a regular file.")
                 with open(handle, "rb", closefd=False) as stream:
                     return stream.read(min(status.st_size, limit) + 1)
             if path.is_symlink():
-                raise StoreError(f"Cannot read {path}: it is a link that leads nowhere.")
+                raise NotAFileError(f"Cannot read {path}: it is a link that leads nowhere.")
         return None
 
     def check_writable(self, folder: str) -> None:
@@ -218,7 +218,7 @@ def _locked(folder: Path) -> Iterator[None]:
     """Keep other writers out. The system frees the lock of a process that is killed."""
     import filelock  # slow to import, and readers need none
 
-    path = folder / _LOCK_FILE
+    path = folder / LOCK_FILE
     # NFS locks only what is open for writing. Elsewhere, reading another user's file is enough.
     theirs = path.exists() and not os.access(path, os.W_OK)
     with ExitStack() as held:

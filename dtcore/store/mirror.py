@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 from dtcore.store import pointer
-from dtcore.store.backend import PARALLEL_READS, Listing, RemoteBackend
+from dtcore.store.backend import PARALLEL_READS, ROOT, Listing, RemoteBackend
 from dtcore.store.errors import StoreError, UnreachableError
-from dtcore.store.names import POINTER_FILE, is_name
+from dtcore.store.names import DEFAULT_FILE, POINTER_FILE, is_name
 
 
 class Mirror:
@@ -34,8 +34,8 @@ class Mirror:
                 if listing.get(folder) != self._listing.get(folder)
                 or isinstance(self._pointers.get(folder), str)
             }
-            stale = [name for name in changed if POINTER_FILE in listing.get(name, ())]
-            stale = list(filter(is_name, stale))
+            stale = [name for name in changed if _pointer_of(name) in listing.get(name, ())]
+            stale = [name for name in stale if name == ROOT or is_name(name)]
             with ThreadPoolExecutor(PARALLEL_READS) as pool:
                 fresh = dict(zip(stale, pool.map(self._read_pointer, stale), strict=True))
         except StoreError as error:
@@ -58,7 +58,7 @@ class Mirror:
         return stamp[1] if stamp else None
 
     def read(self, folder: str, file: str, limit: int) -> bytes | None:
-        if file == POINTER_FILE:
+        if file == _pointer_of(folder):
             data = self._pointers.get(folder)
             if isinstance(data, str):
                 raise StoreError(data)
@@ -75,8 +75,13 @@ class Mirror:
 
     def _read_pointer(self, folder: str) -> bytes | str | None:
         try:
-            return self._remote.read(folder, POINTER_FILE, pointer.MAX_BYTES)
+            return self._remote.read(folder, _pointer_of(folder), pointer.MAX_BYTES)
         except UnreachableError:
             raise
         except StoreError as error:
             return str(error)
+
+
+def _pointer_of(folder: str) -> str:
+    """The one file of a folder that is held in memory."""
+    return DEFAULT_FILE if folder == ROOT else POINTER_FILE

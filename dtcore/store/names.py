@@ -6,7 +6,13 @@ from unicodedata import category
 from dtcore.errors import quote
 from dtcore.store.errors import InvalidNameError
 
+DEFAULT_FILE = "default.json"
 POINTER_FILE = "live.json"
+LOCK_FILE = ".lock"
+LATEST_FILE = "0-latest.txt"
+"""The highest number given out. It sorts first, so a copy in name order brings it before any
+version, and a server knows that a pointer is to follow."""
+
 LAST_VERSION = 10**15 - 1
 """Every version up to this is exact in a JSON reader that has only doubles."""
 

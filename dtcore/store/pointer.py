@@ -12,9 +12,9 @@ from dtcore.model.format.checks import Fields, show, within, wrong
 from dtcore.model.format.header import SHA256
 from dtcore.store.names import LAST_VERSION
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 64 * 2**20
-"""Room for some 400,000 changes."""
+"""Room for some 300,000 changes."""
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,19 @@ class Event:
 
     Attributes:
         action: "publish" for a first version, "adopt" for one that was live without a pointer,
-            "promote", "canary", "shadow" or "rollback". Readers accept any other word too.
+            "promote", "canary", "shadow", "end-trial", "rollback" or "retire". Readers accept any
+            other word too.
+        version: The one on trial after a "canary" or "shadow", and else the live one, if any.
         percent: A canary's share.
     """
 
     time: datetime
     action: str
-    version: int
-    sha256: str
+    version: int | None
+    sha256: str | None
     percent: float | None = None
+    by: str | None = None
+    note: str | None = None
 
     def written(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if value is not None}
@@ -55,24 +59,31 @@ class Pointer:
 
     Attributes:
         counter: Rises with every change, so that no two states have the same bytes.
+        live: None until a version has gone live. A retired model keeps its last.
         created: When the model's first version was stored. File times do not survive a copy.
         previous: Where one rollback after another would go.
         history: Newest first.
     """
 
     counter: int
-    live: int
+    live: int | None
     candidate: Candidate | None
     created: datetime
     history: tuple[Event, ...]
     previous: tuple[int, ...]
+    retired: bool = False
 
     @classmethod
-    def first(cls, event: Event, created: datetime) -> Self:
-        return cls(1, event.version, None, created, (event,), ())
+    def blank(cls, created: datetime) -> Self:
+        return cls(0, None, None, created, (), ())
+
+    @property
+    def serving(self) -> int | None:
+        """The version that answers requests."""
+        return None if self.retired else self.live
 
     def promoted(self, event: Event) -> Self:
-        displaced = () if event.version == self.live else (self.live,)
+        displaced = () if self.live is None or self.live == event.version else (self.live,)
         return self._after(event, displaced + self.previous)
 
     def trying(self, candidate: Candidate, event: Event) -> Self:
@@ -83,14 +94,17 @@ class Pointer:
     def rolled_back(self, event: Event) -> Self:
         return self._after(event, self.previous if self.candidate else self.previous[1:])
 
+    def withdrawn(self, event: Event) -> Self:
+        return replace(self._after(event, self.previous), retired=True)
+
     @property
     def rollback_target(self) -> int | None:
         """The version that is live after a rollback, which first of all ends a trial."""
         if self.candidate:
             return self.live
-        return self.previous[0] if self.previous else None
+        return self.previous[0] if self.previous and not self.retired else None
 
-    def sha256(self, version: int) -> str | None:
+    def sha256(self, version: int | None) -> str | None:
         """What a version's file was when it was released; None if it never was."""
         return next((event.sha256 for event in self.history if event.version == version), None)
 
@@ -102,16 +116,21 @@ class Pointer:
             candidate=None,
             history=(event, *self.history),
             previous=previous,
+            retired=False,
         )
 
 
 def dumps(pointer: Pointer) -> bytes:
     """The counter and the newest event come first, where a back end's probe reads them."""
     members = {key: _json(value) for key, value in vars(pointer).items() if key != "history"}
+    if not pointer.retired:
+        del members["retired"]
     events = (_json(event.written()) for event in pointer.history)
     members["history"] = "[\n" + ",\n".join(events) + "\n]"
-    lines = ",\n".join(f'"{key}": {members[key]}' for key in vars(pointer))
-    return f'{{\n"format_version": {FORMAT_VERSION},\n{lines}\n}}\n'.encode()
+    lines = ",\n".join(f'"{key}": {members[key]}' for key in vars(pointer) if key in members)
+    # Format 1 where that is enough, so that older servers go on reading it.
+    is_plain = pointer.serving and not any(event.by or event.note for event in pointer.history)
+    return f'{{\n"format_version": {1 if is_plain else FORMAT_VERSION},\n{lines}\n}}\n'.encode()
 
 
 def loads(data: bytes) -> Pointer:
@@ -124,14 +143,15 @@ def loads(data: bytes) -> Pointer:
         raise ModelError(f"It is cut short or is not JSON: {error}.") from None
     if (version := fields.whole("format_version", 1)) > FORMAT_VERSION:
         raise ModelError(f"It has format {version}, which needs a later release of dtserve.")
-    candidate = fields.take("candidate")
+    candidate, live = fields.take("candidate"), fields.take("live")
     pointer = Pointer(
-        counter=_count(fields.take("counter")),
-        live=_count(fields.take("live")),
+        counter=fields.whole("counter", 0) if live is None else _count(fields.take("counter")),
+        live=None if live is None and version > 1 else _count(live),
         candidate=None if candidate is None else _read_candidate(candidate),
         created=_read_time(fields, "created"),
         history=tuple(map(_read_event, fields.items("history"))),
         previous=tuple(map(_count, fields.items("previous"))),
+        retired=fields.typed("retired", bool, False),
     )
     fields.finish()
     return pointer
@@ -173,11 +193,13 @@ def _read_event(entry: Any) -> Event:
     event = Event(
         _read_time(fields, "time"),
         fields.typed("action", str),
-        _count(fields.take("version")),
-        fields.typed("sha256", str),
+        _count(fields.take("version")) if "version" in entry else None,
+        fields.typed("sha256", str) if "sha256" in entry else None,
         fields.number("percent", 0, 100) if "percent" in entry else None,
+        fields.typed("by", str, "") or None,
+        fields.typed("note", str, "") or None,
     )
     fields.finish()
-    if not SHA256.fullmatch(event.sha256):
+    if event.sha256 is not None and not SHA256.fullmatch(event.sha256):
         raise wrong("sha256", "64 hexadecimal digits", event.sha256)
     return event

@@ -15,16 +15,30 @@ class State:
     Attributes:
         versions: The numbers that have a file, whole or broken, in rising order.
         pointer: None if there is none. A pointer that cannot be read gives no State at all.
+        lost: There is no pointer, but the store has written one here: it was deleted, or has
+            not been copied yet.
     """
 
     name: str
     versions: tuple[int, ...]
     pointer: Pointer | None
+    lost: bool = False
+
+    @property
+    def retired(self) -> bool:
+        return self.pointer is not None and self.pointer.retired
 
 
 def live_choices(state: State) -> tuple[int, ...]:
-    """The live version: the pointer's or, without one, the highest that loads."""
-    return (state.pointer.live,) if state.pointer else state.versions[::-1]
+    """The live version: the pointer's or, in a folder filled by hand, the highest that loads."""
+    if state.pointer:
+        return () if state.pointer.live is None else (state.pointer.live,)
+    return () if state.lost else state.versions[::-1]
+
+
+def awaits_first(state: State) -> bool:
+    """Whether nothing has ever been live, given that a folder filled by hand has been adopted."""
+    return not (state.lost or state.retired or (state.pointer and state.pointer.live))
 
 
 def start_choices(state: State) -> tuple[int, ...]:
@@ -45,5 +59,5 @@ def swap_choices(state: State, serving: int, *, had_pointer: bool) -> tuple[int,
 
 def next_version(state: State) -> int:
     """A number that no file has, and that no release in the history had."""
-    released = [event.version for event in state.pointer.history] if state.pointer else []
+    released = [event.version or 0 for event in state.pointer.history] if state.pointer else []
     return max([0, *state.versions, *released]) + 1

@@ -5,23 +5,33 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from hashlib import sha256
 
-from dtcore.errors import ModelError, quote, suggest
+from dtcore.errors import DtcoreError, ModelError, quote, suggest
 from dtcore.model import format
 from dtcore.model.tree import Tree
-from dtcore.store import pointer, policy
-from dtcore.store.backend import ReadableBackend
+from dtcore.store import default, pointer, policy
+from dtcore.store.backend import ROOT, ReadableBackend
 from dtcore.store.errors import (
     BrokenPointerError,
+    NotAFileError,
     NotFoundError,
     PointerError,
     StoreError,
     UnreachableError,
 )
 from dtcore.store.mirror import Mirror
-from dtcore.store.names import POINTER_FILE, check_name, is_name, version_file, version_of
+from dtcore.store.names import (
+    DEFAULT_FILE,
+    LATEST_FILE,
+    LOCK_FILE,
+    POINTER_FILE,
+    check_name,
+    is_name,
+    version_file,
+    version_of,
+)
 from dtcore.store.policy import State
 
-_NEVER = datetime.max.replace(tzinfo=UTC)
+NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -47,17 +57,42 @@ class StoreReader:
         """The models in the store, sorted."""
         return sorted(filter(self._holds_model, filter(is_name, self._backend.folders())))
 
+    def holds(self, name: str) -> bool:
+        """Whether there is such a model. It looks at no other."""
+        return is_name(name) and self._holds_model(name)
+
+    def default(self) -> str | None:
+        """The model for requests that name none: the recorded one, or else the oldest."""
+        return self.recorded_default() or self.oldest()
+
+    def recorded_default(self) -> str | None:
+        data = self._backend.read(ROOT, DEFAULT_FILE, default.MAX_BYTES)
+        if data is None:
+            return None
+        if name := default.loads(data):
+            return name
+        raise StoreError(
+            f"{self._backend.locate(ROOT, DEFAULT_FILE)} names no model. "
+            "Restore it, or run: dtcore default NAME"
+        )
+
     def oldest(self) -> str | None:
-        """The model whose first version was stored before any other's; None in an empty store."""
-        return min(self.names(), key=self.created, default=None)
+        """Of the models that have been live, the one whose first version was stored first."""
+        ages = ((self.created(name), name) for name in self.names())
+        return min((age for age in ages if age[0] != NEVER), default=(NEVER, None))[1]
 
     def created(self, name: str) -> datetime:
-        """When a model's first version was stored: by its pointer, or else by its files' times."""
+        """When a model's first version was stored: by its pointer, or else by its files' times.
+
+        NEVER for a model that has not been live.
+        """
         try:
             found = self._parse_pointer(name, self._read_pointer(check_name(name)))
         except StoreError:
             found = None
-        return found.created if found else self._first_written(name)
+        if found is None:
+            return self._first_written(name)
+        return found.created if found.live else NEVER
 
     def versions(self, name: str) -> list[int]:
         """The stored versions of a model, whole or broken, in rising order."""
@@ -69,7 +104,7 @@ class StoreReader:
     def live(self, name: str) -> int:
         """The number of the live version."""
         state = self.state(name)
-        return state.pointer.live if state.pointer else self.fetch(state).number
+        return (state.pointer and state.pointer.serving) or self.fetch(state).number
 
     def load(self, name: str, version: int | None = None) -> Tree:
         """A version's tree; by default the live one's."""
@@ -103,22 +138,37 @@ class StoreReader:
         """Load and check a version; by default the live one."""
         if version is not None:
             return self._fetch(state, version)
-        found, problems = self.first_that_loads(state, policy.live_choices(state))
+        choices = policy.live_choices(state)
+        if state.retired or not choices:
+            raise self.nothing_live(state)
+        found, problems = self.first_that_loads(state, choices)
         if found is None:
             raise next(iter(problems.values()))
         return found
 
+    def nothing_live(self, state: State) -> DtcoreError:
+        """Why a model has no live version."""
+        cure = f"dtcore promote {state.name} VERSION"
+        if state.lost:
+            return PointerError(
+                f"The pointer {self.file(state.name)} has gone, so no version is live. "
+                f"Restore it, or run: {cure}"
+            )
+        reason = "is retired" if state.retired else "has no live version"
+        return NotFoundError(f"Model {quote(state.name)} {reason}. To change that, run: {cure}")
+
     def first_that_loads(
         self, state: State, choices: Iterable[int]
     ) -> tuple[Version | None, dict[int, Exception]]:
-        """The first of some versions that loads, and why each one before it did not."""
+        """The first of some versions that loads, and why each one before it did not.
+
+        Only a broken or absent file is passed over. One that cannot be read raises.
+        """
         problems: dict[int, Exception] = {}
         for version in choices:
             try:
                 return self._fetch(state, version), problems
-            except UnreachableError:
-                raise
-            except (ModelError, NotFoundError, StoreError) as error:
+            except (ModelError, NotFoundError, NotAFileError) as error:
                 problems[version] = error
         return None, problems
 
@@ -142,12 +192,14 @@ class StoreReader:
         """A model's State, which may be empty, and its pointer's bytes."""
         # Writers store a pointer before any version that must not go live. So list first: the
         # other order could pair "no pointer" with such a version.
-        versions = self._list(check_name(name))
-        data = self._read_pointer(name)
-        return State(name, versions, self._parse_pointer(name, data)), data
+        files = self._backend.files(check_name(name))
+        versions, data = _versions_among(files), self._read_pointer(name)
+        # A store that an older release wrote has no sign of a pointer but the lock.
+        lost = data is None and (LATEST_FILE in files or (LOCK_FILE in files and len(versions) > 1))
+        return State(name, versions, self._parse_pointer(name, data), lost), data
 
     def _list(self, name: str) -> tuple[int, ...]:
-        return tuple(sorted(filter(None, map(version_of, self._backend.files(name)))))
+        return _versions_among(self._backend.files(name))
 
     def _read_pointer(self, name: str) -> bytes | None:
         try:
@@ -168,7 +220,7 @@ class StoreReader:
 
     def _first_written(self, name: str) -> datetime:
         times = (self._backend.modified(name, version_file(v)) for v in self._list(name))
-        return min(filter(None, times), default=_NEVER)
+        return min(filter(None, times), default=NEVER)
 
     def _holds_model(self, folder: str) -> bool:
         try:
@@ -191,6 +243,10 @@ class MirroredStore(StoreReader):
     def __init__(self, mirror: Mirror) -> None:
         super().__init__(mirror)
         self.update = mirror.update
+
+
+def _versions_among(files: Iterable[str]) -> tuple[int, ...]:
+    return tuple(sorted(filter(None, map(version_of, files))))
 
 
 def _digest(data: bytes, released: str | None) -> str:

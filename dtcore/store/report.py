@@ -33,11 +33,13 @@ def _overview(store: StoreReader, name: str) -> dict[str, Any]:
     try:
         overview["versions"] = store.versions(name)
         pointer = store.state(name).pointer
-        overview["live"] = live = pointer.live if pointer else store.live(name)
+        overview["live"] = live = pointer.serving if pointer else store.live(name)
+        if pointer and pointer.retired:
+            overview["retired"] = True
         overview["candidate"] = pointer and pointer.candidate
     except DtcoreError as error:
         return overview | {"problem": str(error)}
-    if live not in overview["versions"]:
+    if live is not None and live not in overview["versions"]:
         overview["problem"] = f"The live version's file, {store.file(name, live)}, is missing."
     return overview
 

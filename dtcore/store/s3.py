@@ -3,22 +3,24 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Hashable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from obstore.exceptions import AlreadyExistsError, PreconditionError
 
-from dtcore.store.backend import Listing
+from dtcore.store.backend import Listing, key
 from dtcore.store.errors import StoreError, UnreachableError
-from dtcore.store.s3_client import Clients, calling
+from dtcore.store.s3_client import Clients, RequestTimeoutError, calling
 
 if TYPE_CHECKING:
     from obstore import GetResult
 
 _WRITE_ID = "dtserve-write"
-_PAUSES = (0.0, 0.2, 1.0)  # seconds before each attempt at a write
+_PAUSES = (0.0, 0.2, 1.0)  # seconds before each attempt
+
+_T = TypeVar("_T")
 
 
 class S3Backend:
@@ -30,36 +32,30 @@ class S3Backend:
         self.location = self._clients.location
 
     def locate(self, folder: str, file: str) -> str:
-        return f"{self.location}/{folder}/{file}"
+        return f"{self.location}/{key(folder, file)}"
 
     def listing(self) -> Listing:
-        with calling("read", self.location):
-            objects = self._reader.list().collect()
         listing: Listing = defaultdict(dict)
-        for each in objects:
-            folder, _, file = each["path"].partition("/")
-            if file and "/" not in file:
+        for each in _reading(self.location, lambda: self._reader.list().collect()):
+            folder, _, file = each["path"].rpartition("/")
+            if "/" not in folder:
                 listing[folder][file] = each["e_tag"], each["last_modified"]
         return dict(listing)
 
     def folders(self) -> list[str]:
-        with calling("read", self.location):
-            return list(self._reader.list_with_delimiter()["common_prefixes"])
+        return list(_reading(self.location, self._reader.list_with_delimiter)["common_prefixes"])
 
     def files(self, folder: str) -> list[str]:
-        with calling("read", f"{self.location}/{folder}"):
-            objects = self._reader.list_with_delimiter(folder)["objects"]
+        address = f"{self.location}/{folder}"
+        objects = _reading(address, lambda: self._reader.list_with_delimiter(folder))["objects"]
         return [each["path"].partition("/")[2] for each in objects]
 
     def modified(self, folder: str, file: str) -> datetime | None:
-        with self._calling("read", folder, file):
-            found = self._get(folder, file, head=True)
+        found = self._head(folder, file)
         return None if found is None else found.meta["last_modified"]
 
     def read(self, folder: str, file: str, limit: int) -> bytes | None:
-        with self._calling("read", folder, file):
-            found = self._get(folder, file)
-            return None if found is None else _content(found, limit)
+        return self._download(folder, file, limit)[0]
 
     def check_writable(self, folder: str) -> None:
         """S3 tells what a key may write only by a write."""
@@ -68,17 +64,12 @@ class S3Backend:
         return self._put(folder, file, data, None)
 
     def swap(self, folder: str, file: str, old: bytes, new: bytes) -> bool:
-        with self._calling("read", folder, file):
-            found = self._get(folder, file)
-            if found is None:
-                return False
-            etag = found.meta["e_tag"]
-            unchanged = _content(found, len(old)) == old
-        return unchanged and self._put(folder, file, new, etag)
+        content, etag = self._download(folder, file, len(old))
+        return content == old and self._put(folder, file, new, etag)
 
     def stamp(self, folder: str, file: str) -> Hashable:
-        with suppress(StoreError), self._calling("read", folder, file):
-            found = self._get(folder, file, head=True)
+        with suppress(StoreError):
+            found = self._head(folder, file)
             return None if found is None else found.meta["e_tag"]
         return None
 
@@ -95,10 +86,10 @@ class S3Backend:
         for pause in _PAUSES:
             time.sleep(pause)
             try:
-                with self._calling("write", folder, file):
+                with calling("write", self.locate(folder, file)):
                     with suppress(AlreadyExistsError, PreconditionError):
                         writer.put(
-                            f"{folder}/{file}",
+                            key(folder, file),
                             data,
                             mode="create" if etag is None else {"e_tag": etag},
                             attributes={"Content-Type": "application/json", _WRITE_ID: write_id},
@@ -114,18 +105,40 @@ class S3Backend:
                     return False
             elif found.meta["e_tag"] != etag:
                 return found.attributes.get(_WRITE_ID) == write_id
+        command = f"versions {folder}" if folder else "default"
         raise UnreachableError(
             f"{failure} The write may have been made all the same. "
-            f"Before you try again, look with: dtcore versions {folder}"
+            f"Before you try again, look with: dtcore {command}"
         )
 
     def _get(self, folder: str, file: str, *, head: bool = False) -> "GetResult | None":
         with suppress(FileNotFoundError):
-            return self._reader.get(f"{folder}/{file}", options={"head": head})
+            return self._reader.get(key(folder, file), options={"head": head})
         return None
 
-    def _calling(self, action: str, folder: str, file: str) -> AbstractContextManager[None]:
-        return calling(action, self.locate(folder, file))
+    def _head(self, folder: str, file: str) -> "GetResult | None":
+        return _reading(self.locate(folder, file), lambda: self._get(folder, file, head=True))
+
+    def _download(self, folder: str, file: str, limit: int) -> tuple[bytes | None, str | None]:
+        """A file's content and its ETag."""
+
+        def download() -> tuple[bytes | None, str | None]:
+            if (found := self._get(folder, file)) is None:
+                return None, None
+            etag = found.meta["e_tag"]
+            return _content(found, limit), etag
+
+        return _reading(self.locate(folder, file), download)
+
+
+def _reading(address: str, read: Callable[[], _T]) -> _T:
+    """The library repeats a read after a 5xx, but not after S3's time-out, which is a 400."""
+    for pause in _PAUSES[1:]:
+        with suppress(RequestTimeoutError), calling("read", address):
+            return read()
+        time.sleep(pause)
+    with calling("read", address):
+        return read()
 
 
 def _content(found: "GetResult", limit: int) -> bytes:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from obstore import exceptions
@@ -22,15 +23,20 @@ _VARIABLES = {
     "region": ("AWS_REGION", "AWS_DEFAULT_REGION"),
     "endpoint": ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"),
 }
-_ROLES = (
-    "AWS_WEB_IDENTITY_TOKEN_FILE",
-    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
-    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+_ROLES = (  # the variables that each kind needs
+    ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),
+    ("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",),
+    ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"),
 )
+_ANSWER = re.compile(r" - Server returned non-2xx status code: ([0-9]{3})(.*)", re.DOTALL)
 _KEYS = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
 _SILENCE_SECONDS = 3
 _WRITE_SECONDS = 10  # a server may queue the writers of one key
 _SLOWEST_UPLOAD = 2**17  # bytes a second
+
+
+class RequestTimeoutError(UnreachableError):
+    """S3 gave up waiting for a request, and asks for it again."""
 
 
 class Clients:
@@ -43,6 +49,7 @@ class Clients:
         self.location = location.rstrip("/")
         self._bucket, self._prefix = match[1], match[2][1:]
         self._config = _config()
+        self._trust = _trust()
         self._client = cache(self._new_client)  # making one reads all the root certificates
         self.reader = self._client(_SILENCE_SECONDS, retries=2)
 
@@ -51,16 +58,17 @@ class Clients:
         return self._client(_WRITE_SECONDS + n_bytes // _SLOWEST_UPLOAD, retries=0)
 
     def _new_client(self, silence: int, retries: int) -> S3Store:
+        options: Any = self._trust | {
+            "allow_http": self._config.get("endpoint", "").startswith("http:"),
+            "connect_timeout": timedelta(seconds=_SILENCE_SECONDS),
+            "read_timeout": timedelta(seconds=silence),
+            "timeout": timedelta(hours=1),  # a large file may be slow, but not silent
+        }
         with _explained("open", self.location):
             return S3Store(
                 self._bucket,
                 prefix=self._prefix or None,
-                client_options={
-                    "allow_http": self._config.get("endpoint", "").startswith("http:"),
-                    "connect_timeout": timedelta(seconds=_SILENCE_SECONDS),
-                    "read_timeout": timedelta(seconds=silence),
-                    "timeout": timedelta(hours=1),  # a large file may be slow, but not silent
-                },
+                client_options=options,
                 retry_config={
                     "max_retries": retries,
                     "retry_timeout": timedelta(seconds=_SILENCE_SECONDS),
@@ -96,39 +104,87 @@ def _explained(action: str, address: str) -> Iterator[None]:
 
 
 def _cause(error: Exception) -> tuple[type[StoreError], str]:
-    """In our own words. The library's text holds S3's answer, which may repeat keys and tokens."""
+    """In our own words. The library's text holds S3's answer, which may repeat keys and tokens.
+
+    It also holds the model's name, so no loose word in it may decide anything.
+    """
     text = str(error)
-    code = "".join(f" ({word})" for word in re.findall(r"<Code>(\w{1,60})</Code>", text)[:1])
-    status = "".join(re.findall(r"status code: ([0-9]{3})", text)[:1])
-    if "NoSuchBucket" in code:
+    status, answer = next(iter(_ANSWER.findall(text)), ("", ""))
+    code = "".join(re.findall(r"<Code>(\w{1,60})</Code>", answer)[:1])
+    shown = f" ({code})" if code else ""
+    if code == "RequestTimeout":
+        return RequestTimeoutError, f"S3 is failing with {status}{shown}."
+    if status.startswith("5") or status in ("408", "429"):
+        return UnreachableError, f"S3 is failing with {status}{shown}."
+    if code == "NoSuchBucket":
         return StoreError, "there is no such bucket. Create it, or correct the name."
     if status in ("401", "403") or "Token" in code:
-        return StoreError, f"access is refused{code}. Check {_KEYS}, and what they may do."
-    if "redirect" in text.lower() or "AuthorizationHeaderMalformed" in code:
+        return StoreError, f"access is refused{shown}. Check {_KEYS}, and what they may do."
+    is_moved = status.startswith("3") if status else "inner: BareRedirect," in text
+    if is_moved or code == "AuthorizationHeaderMalformed":
         return StoreError, "the bucket is in another region. Set AWS_REGION to that one."
+    if status:
+        return StoreError, f"S3 answered {status}{shown}. Check the address and AWS_ENDPOINT_URL."
     if "empty path segment" in text or "illegal character" in text:
         return StoreError, "a key there has '//', '..' or a control character. Remove that key."
-    if status.startswith("4") and status not in ("408", "429"):
-        return StoreError, f"S3 answered {status}{code}. Check the address and AWS_ENDPOINT_URL."
-    if status:
-        return UnreachableError, f"S3 is failing with {status}{code}."
+    if fault := re.search(r"error: InvalidCertificate\(\s*(\w+)", text):
+        return UnreachableError, (
+            f"the server's certificate is not trusted ({fault[1]}). If a private authority "
+            "signed it, set AWS_CA_BUNDLE to that authority's PEM file."
+        )
     return UnreachableError, f"S3 does not answer. Check the network, AWS_ENDPOINT_URL, {_KEYS}."
 
 
 def _config() -> dict[str, Any]:
     """The variables, checked: the library panics on a value that no header or URL can hold."""
+    _tidy_variables()
     config = {}
     for key, names in _VARIABLES.items():
         for name in reversed(names):
-            # A value that comes from a file often keeps the file's line end.
-            if value := os.environ.get(name, "").strip():
+            if value := os.environ.get(name):
                 if not re.fullmatch("[!-~]+", value):
                     raise StoreError(f"{name} holds a space or an unusual character. Remove it.")
                 if key == "endpoint" and not _ENDPOINT.fullmatch(value):
                     raise StoreError(f"{name} must be like https://HOST:PORT, without keys.")
                 config[key] = value
     n_keys = len(config.keys() & {"access_key_id", "secret_access_key"})
-    may_ask_instance = os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() != "true"
-    if n_keys == 1 or not (n_keys or may_ask_instance or any(map(os.environ.get, _ROLES))):
+    if n_keys == 1 or not (n_keys or _has_role()):
         raise StoreError(f"There are no credentials for S3. Set both {_KEYS}.")
     return config
+
+
+def _tidy_variables() -> None:
+    """The library reads the environment itself, and takes an empty variable for a value."""
+    for name, value in list(os.environ.items()):
+        if not name.startswith("AWS_"):
+            continue
+        if not value.strip():
+            os.environ.pop(name, None)
+        elif value != value.strip():  # a value that comes from a file often keeps its line end
+            os.environ[name] = value.strip()
+
+
+def _has_role() -> bool:
+    """Raises for a role that is half set up, from which the library goes on to the instance's."""
+    if any(all(map(os.environ.get, role)) for role in _ROLES):
+        return True
+    for first, *others in _ROLES:
+        if first in os.environ:
+            raise StoreError(
+                f"{first} is set without {others[0]}, so these credentials cannot be used. "
+                f"Set that too, or set both {_KEYS}."
+            )
+    return os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() != "true"
+
+
+def _trust() -> dict[str, Any]:
+    """The client option that adds AWS_CA_BUNDLE to the system's certificate authorities."""
+    if (path := os.environ.get("AWS_CA_BUNDLE")) is None:
+        return {}
+    try:
+        bundle = Path(path).read_bytes()
+    except OSError as error:
+        raise StoreError(f"Cannot read AWS_CA_BUNDLE, {path}: {error.strerror}.") from None
+    if b"-----BEGIN CERTIFICATE-----" not in bundle:
+        raise StoreError(f"AWS_CA_BUNDLE, {path}, holds no certificate in PEM format.")
+    return {"root_certificate": bundle}

@@ -1,4 +1,4 @@
-"""Changing a store: publishing, promoting and rolling back.
+"""Changing a store: publishing, promoting, rolling back and retiring.
 
 Each change looks at the store, decides, and swaps the pointer only if nobody else has meanwhile.
 Otherwise it looks and decides again.
@@ -6,8 +6,8 @@ Otherwise it looks and decides again.
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from numbers import Integral, Real
 from typing import Protocol
@@ -15,16 +15,25 @@ from typing import Protocol
 from dtcore.errors import ModelError, OptionError, quote
 from dtcore.model import format
 from dtcore.model.tree import Tree
-from dtcore.store import pointer, policy
-from dtcore.store.backend import Backend, RemoteBackend
+from dtcore.store import policy
+from dtcore.store.backend import RemoteBackend
 from dtcore.store.compatibility import cautions, differences
-from dtcore.store.errors import BrokenPointerError, NotFoundError, RefusedError, StoreError
+from dtcore.store.errors import (
+    BrokenPointerError,
+    NotFoundError,
+    RefusedError,
+    StoreError,
+    UnreachableError,
+)
+from dtcore.store.fitness import shortfall
 from dtcore.store.locations import backend_at
 from dtcore.store.mirror import Mirror
 from dtcore.store.names import LAST_VERSION, POINTER_FILE, check_name, version_file
-from dtcore.store.pointer import Candidate, Event, Pointer
+from dtcore.store.order import Order
+from dtcore.store.pointer import Candidate, Pointer
 from dtcore.store.policy import State
-from dtcore.store.reader import MirroredStore, StoreReader, Version
+from dtcore.store.reader import MirroredStore, Version
+from dtcore.store.writer import StoreWriter
 
 
 class HasTree(Protocol):
@@ -34,9 +43,10 @@ class HasTree(Protocol):
 
 @dataclass(frozen=True)
 class Change:
-    """What a promotion or rollback did.
+    """What a change of a release did.
 
     Attributes:
+        live: None if no version is, as for a retired model.
         was: The version that was live until then, which may be `live` itself; None if none was.
         differences: What may break for the callers of that version.
         candidate: What is on trial now.
@@ -45,7 +55,7 @@ class Change:
     """
 
     model: str
-    live: int
+    live: int | None
     was: int | None
     differences: list[str] = field(default_factory=list)
     candidate: Candidate | None = None
@@ -53,63 +63,84 @@ class Change:
     warnings: list[str] = field(default_factory=list)
 
 
-class Store(StoreReader):
+_Decision = tuple[Pointer, list[str], list[str]]
+"""The next pointer, with a Change's differences and warnings."""
+
+
+class Store(StoreWriter):
     """Numbered versions of named models, and which of each is live.
 
-    Any number of threads and processes may change one store at once.
-
-    Attributes:
-        on_change: Called after each change that is made through this object.
+    Any number of threads and processes may change one store at once. A change with `expect` is
+    refused unless that version is live. The history keeps its `note`, and whom it was made `by`.
     """
-
-    _backend: Backend
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
         super().__init__(backend_at(os.fspath(location)))
-        self.on_change: Callable[[], None] | None = None
 
     def mirror(self) -> MirroredStore | None:
         """What a server reads in place of a remote store. A folder needs none."""
         backend = self._backend
         return MirroredStore(Mirror(backend)) if isinstance(backend, RemoteBackend) else None
 
-    def check_publishable(self, name: str) -> None:
-        """Raise now, before a long training, if the name or the store would stop `publish`."""
+    def check_publishable(self, name: str, *, note: str | None = None) -> None:
+        """Raise now, before a long training, if anything but the tree would stop `publish`."""
+        Order(note=note)
         self._backend.check_writable(check_name(name))
         self._look(name)
+        self._latest(name)
 
-    def publish(self, model: Tree | HasTree, name: str, *, promote: bool = False) -> int:
+    def publish(
+        self,
+        model: Tree | HasTree,
+        name: str,
+        *,
+        promote: bool = False,
+        force: bool = False,
+        note: str | None = None,
+        by: str | None = None,
+    ) -> int:
         """Store the next version and return its number. Only a first version goes live unasked.
 
-        If `promote` is refused, the version stays stored, and the error says so.
+        If its going live is refused, the version stays stored, and the error says so.
         """
         check_name(name)
+        order = Order(None, note, by)
         data = format.dumps(model if isinstance(model, Tree) else model.tree)
         tree = format.loads(data)  # files are never rewritten, so none may be born broken
+        held = not force and shortfall(tree) is not None
         number = 0
         while True:
-            state = self._settle(name)
-            number = max(policy.next_version(state), number + 1)
+            state = self._settle(name, order, held)
+            number = max(policy.next_version(state), self._latest(name)[0] + 1, number + 1)
             if number > LAST_VERSION:
                 raise StoreError(f"Model {quote(name)} has no version number left.")
             if self._backend.create(name, version_file(number), data):
                 break
-        if state.pointer is None:
-            version = Version(number, tree, sha256(data).hexdigest())
-            first = Pointer.first(_event("publish", version), self._created(state))
-            self._commit(name, None, first)  # if this loses, another trainer has made one
+        is_first = policy.awaits_first(state)
+        if is_first and not held:
+            self._release_first(name, Version(number, tree, sha256(data).hexdigest()), order)
+        self._record_latest(name, number)
+        self._record_default()
         self._tell()
-        if promote:
-            self.promote_published(name, number)
+        if promote or (is_first and held):
+            self.promote_published(name, number, force=force, note=note, by=by)
         return number
 
-    def promote_published(self, name: str, version: int) -> Change:
+    def promote_published(
+        self,
+        name: str,
+        version: int,
+        *,
+        force: bool = False,
+        note: str | None = None,
+        by: str | None = None,
+    ) -> Change:
         """`promote` for a version that was stored just now, which a refusal then points out."""
         try:
-            return self.promote(name, version)
+            return self.promote(name, version, force=force, note=note, by=by)
         except RefusedError as error:
             message = f"Version {version} is stored, but is not live. {error}"
-            raise RefusedError(message, error.differences) from None
+            raise RefusedError(message, error.differences, error.shortfall) from None
 
     def promote(
         self,
@@ -119,114 +150,171 @@ class Store(StoreReader):
         force: bool = False,
         canary: float | None = None,
         shadow: bool = False,
+        expect: int | None = None,
+        note: str | None = None,
+        by: str | None = None,
     ) -> Change:
-        """Make a version live. It must load, and unless forced it must suit today's callers.
+        """Make a version live. It must load, and unless forced it must suit today's callers and
+        not score clearly worse than a blind guess.
 
         With `canary` (a percentage of requests) or `shadow`, it goes on trial beside the live one
-        instead. Without them, any trial ends, and `force` also replaces a broken pointer, which is
-        kept under another name.
+        instead. Without them, any trial or retirement ends, and `force` also replaces a broken
+        pointer, which is kept under another name.
         """
         self.versions(name)  # an unknown name is not a refusal
         if not isinstance(version, Integral):
             raise OptionError(f"A version is a whole number, such as 2, not {quote(version)}.")
-        candidate = _candidate(int(version), canary, shadow)
+        order, candidate = Order(expect, note, by), _candidate(int(version), canary, shadow)
+
+        def decide(state: State, current: Pointer) -> _Decision:
+            if candidate:
+                _check_trial(name, current, version)
+            target = self._releasable(state, version)
+            found, warnings = self._vet(state, current, target, force, candidate)
+            action, percent = (candidate.role, candidate.percent) if candidate else ("promote", 0)
+            event = order.event(action, target.number, target.sha256, percent)
+            if candidate and candidate != current.candidate:
+                current = current.trying(candidate, event)
+            elif not candidate and (current.serving != version or current.candidate):
+                current = current.promoted(event)
+            return current, found, warnings
+
         while True:
             try:
-                state, old = self._look(name)
+                return self._change(name, order, decide)
             except BrokenPointerError:
-                if candidate or not force:
+                if candidate or not force or expect is not None:
                     raise
-                change = self._try_repair(name, version)
-            else:
-                change = self._try_promote(state, old, version, force, candidate)
-            if change:
-                return change
+                if change := self._try_repair(name, version, order):
+                    return change
 
-    def rollback(self, name: str) -> Change:
+    def rollback(
+        self,
+        name: str,
+        *,
+        expect: int | None = None,
+        note: str | None = None,
+        by: str | None = None,
+    ) -> Change:
         """Return to the version that was live before. If a candidate is on trial, only end that."""
+        order = Order(expect, note, by)
+
+        def decide(state: State, current: Pointer) -> _Decision:
+            version = current.rollback_target
+            if version is None:
+                reason = f"No earlier version of {quote(name)} is on record as live."
+                raise RefusedError(
+                    f"{f'Model {quote(name)} is retired.' if current.retired else reason} "
+                    f"Choose a version with: dtcore promote {name} VERSION"
+                )
+            if current.candidate:
+                return _without_trial(current, "rollback", order), [], []
+            try:
+                target = self.fetch(state, version)
+            except (ModelError, NotFoundError) as error:
+                raise RefusedError(
+                    f"Cannot roll back to version {version}. {error}\n"
+                    f"Choose another with: dtcore promote {name} VERSION"
+                ) from None
+            new = current.rolled_back(order.event("rollback", version, target.sha256))
+            return new, *self._differences(state, target, force=True)
+
+        return self._change(name, order, decide)
+
+    def end_trial(
+        self,
+        name: str,
+        *,
+        expect: int | None = None,
+        note: str | None = None,
+        by: str | None = None,
+    ) -> Change:
+        """End a canary or shadow. If none runs, nothing changes."""
+        order = Order(expect, note, by)
+
+        def decide(_: State, current: Pointer) -> _Decision:
+            new = _without_trial(current, "end-trial", order) if current.candidate else current
+            return new, [], []
+
+        return self._change(name, order, decide, adopts=False)
+
+    def retire(
+        self,
+        name: str,
+        *,
+        expect: int | None = None,
+        note: str | None = None,
+        by: str | None = None,
+    ) -> Change:
+        """Withdraw a model from every server. Its files stay, and `promote` brings it back."""
+        order = Order(expect, note, by)
+
+        def decide(_: State, current: Pointer) -> _Decision:
+            event = order.event("retire", current.live, current.sha256(current.live))
+            return current if current.retired else current.withdrawn(event), [], []
+
+        change = self._change(name, order, decide)
+        with suppress(StoreError):
+            if self.default() == name:
+                change.warnings.append(
+                    "It is the default model, so requests that name none are now refused. "
+                    "Choose another with: dtcore default NAME"
+                )
+        return change
+
+    def _change(
+        self,
+        name: str,
+        order: Order,
+        decide: Callable[[State, Pointer], _Decision],
+        *,
+        adopts: bool = True,
+    ) -> Change:
+        """With `adopts`, a folder without a pointer gets one even if nothing else changes."""
         self.versions(name)
         while True:
             state, old = self._look(name)
-            current = state.pointer
-            if current is None or current.rollback_target is None:
-                raise RefusedError(
-                    f"No earlier version of {quote(name)} is on record as live. "
-                    f"Choose one with: dtcore promote {name} VERSION"
-                )
-            if current.candidate and (released := current.sha256(current.live)):
-                # No file need load for this: a bad canary must stop whatever else is broken.
-                event = Event(datetime.now(UTC), "rollback", current.live, released)
-                if self._commit(name, old, new := current.rolled_back(event)):
-                    return _change(name, current, new, [], [])
-                continue
-            try:
-                target = self.fetch(state, current.rollback_target)
-            except (ModelError, NotFoundError) as error:
-                raise RefusedError(
-                    f"Cannot roll back to version {current.rollback_target}. {error}\n"
-                    f"Choose another with: dtcore promote {name} VERSION"
-                ) from None
-            found, warnings = self._differences(state, target)
-            if self._commit(name, old, new := current.rolled_back(_event("rollback", target))):
-                return _change(name, current, new, found, warnings)
+            current = self._current(state, order)
+            order.check(name, current)
+            new, found, warnings = decide(state, current)
+            if new is (state.pointer if adopts else current) or self._commit(state, old, new):
+                was, now = current.candidate, new.candidate
+                ended = None if was and now and was.version == now.version else was
+                return Change(name, new.serving, current.serving, found, now, ended, warnings)
 
-    def _try_promote(
-        self,
-        state: State,
-        old: bytes | None,
-        version: int,
-        force: bool,
-        candidate: Candidate | None,
-    ) -> Change | None:
-        """None if another writer came first."""
-        target = self._releasable(state, version)
-        found, warnings = self._differences(state, target)
-        if found and not force:
-            listed = "".join(f"\n  {difference}" for difference in found)
-            raise RefusedError(
-                f"Version {version} of {quote(state.name)} would break today's callers:{listed}\n"
-                f"Once they are ready, run: dtcore promote {state.name} {version} "
-                f"{_flag(candidate)}--force",
-                found,
-            )
-        current = state.pointer or self._adopted(state)
-        if current is None:
-            return None  # the files have gone since they were read
-        if candidate and current.live == version:
-            raise RefusedError(
-                f"Version {version} of {quote(state.name)} is live, so it cannot be on trial. "
-                "Choose another version."
-            )
-        new = current
-        if candidate and candidate != current.candidate:
-            new = current.trying(candidate, _event(candidate.role, target, candidate.percent))
-        elif not candidate and (current.live != version or current.candidate):
-            new = current.promoted(_event("promote", target))
-        done = new is state.pointer or self._commit(state.name, old, new)
-        return _change(state.name, current, new, found, warnings) if done else None
+    def _settle(self, name: str, order: Order, held: bool) -> State:
+        """Write a pointer where the lack of one would make the next version live, and must not."""
+        while True:
+            state, _ = self._look(name)
+            if state.pointer or state.lost:
+                return state
+            current = self._current(state, order)
+            if current.live is None and not held:
+                return state
+            if self._commit(state, None, current):
+                return replace(state, pointer=current)
 
-    def _try_repair(self, name: str, version: int) -> Change | None:
+    def _release_first(self, name: str, version: Version, order: Order) -> None:
+        """Make a version live, unless another trainer's is by now."""
+        while True:
+            state, old = self._look(name)
+            if state.pointer and not policy.awaits_first(state):
+                return
+            blank = state.pointer or Pointer.blank(self._created(state))
+            new = blank.promoted(order.event("publish", version.number, version.sha256))
+            if self._commit(state, old, new):
+                return
+
+    def _try_repair(self, name: str, version: int, order: Order) -> Change | None:
         """Start a new history. Nothing says what was live, so there is nowhere to roll back to."""
         state = State(name, self._list(name), None)
         target = self._releasable(state, version)
         old = self._read_pointer(name)
         if old is not None:
             self._backend.create(name, f"{POINTER_FILE}.broken-{sha256(old).hexdigest()[:8]}", old)
-        new = Pointer.first(_event("promote", target), self._created(state))
-        return Change(name, target.number, None) if self._commit(name, old, new) else None
-
-    def _settle(self, name: str) -> State:
-        """Write a pointer for a version that is live without one, lest the next one displace it."""
-        while True:
-            state, _ = self._look(name)
-            if state.pointer or (adopted := self._adopted(state)) is None:
-                return state
-            if self._commit(name, None, adopted):
-                return State(name, state.versions, adopted)
-
-    def _adopted(self, state: State) -> Pointer | None:
-        live, _ = self.first_that_loads(state, policy.live_choices(state))
-        return Pointer.first(_event("adopt", live), self._created(state)) if live else None
+        event = order.event("promote", target.number, target.sha256)
+        new = Pointer.blank(self._created(state)).promoted(event)
+        return Change(name, target.number, None) if self._commit(state, old, new) else None
 
     def _releasable(self, state: State, version: int) -> Version:
         try:
@@ -234,53 +322,69 @@ class Store(StoreReader):
         except ModelError as error:
             raise RefusedError(f"Version {version} cannot go live. {error}") from None
 
-    def _differences(self, state: State, target: Version) -> tuple[list[str], list[str]]:
-        """Breaking changes and cautions, against what callers get today, as far as it loads."""
+    def _vet(
+        self,
+        state: State,
+        current: Pointer,
+        target: Version,
+        force: bool,
+        candidate: Candidate | None,
+    ) -> tuple[list[str], list[str]]:
+        """A promotion's differences and warnings. Raises if it needs `force`."""
+        found, warnings = self._differences(state, target, force=force)
+        poor = None if target.number == current.live else shortfall(target.tree)
+        if (found or poor) and not force:
+            verdict = "would break today's callers" if found else "is held back"
+            listed = "".join(f"\n  {reason}" for reason in filter(None, [*found, poor]))
+            raise RefusedError(
+                f"Version {target.number} of {quote(state.name)} {verdict}:{listed}\n"
+                f"{'Once they are ready' if found else 'To go ahead anyway'}, run: "
+                f"dtcore promote {state.name} {target.number} {_flag(candidate)}--force",
+                found,
+                poor,
+            )
+        return found, [*warnings, poor] if poor else warnings
+
+    def _differences(
+        self, state: State, target: Version, *, force: bool
+    ) -> tuple[list[str], list[str]]:
+        """Breaking changes and cautions, against what callers get today, unless that is broken.
+
+        A file that cannot be read may well be whole and in use, so only `force` passes over it.
+        """
         choices = policy.start_choices(state)
         if choices[:1] == (target.number,):
             return [], []
-        served, _ = self.first_that_loads(state, choices)
+        try:
+            served, _ = self.first_that_loads(state, choices)
+        except StoreError as error:
+            if isinstance(error, UnreachableError):
+                raise
+            unchecked = f"Version {target.number} cannot be compared with the live one. {error}"
+            if not force:
+                raise StoreError(f"{unchecked} Nothing was changed.") from None
+            return [], [unchecked]
         if served is None:
             return [], []
         return differences(served.tree, target.tree), cautions(served.tree, target.tree)
 
-    def _created(self, state: State) -> datetime:
-        now = datetime.now(UTC)
-        return min(now, self._first_written(state.name)) if state.versions else now
 
-    def _commit(self, name: str, old: bytes | None, new: Pointer) -> bool:
-        data = pointer.dumps(new)
-        if len(data) > pointer.MAX_BYTES:
-            raise StoreError(f"{self.file(name)} is full. Move the oldest history out of it.")
-        if old is None:
-            written = self._backend.create(name, POINTER_FILE, data)
-        else:
-            written = self._backend.swap(name, POINTER_FILE, old, data)
-        if written := written or self._is_on_record(name, new.history[0]):
-            self._tell()
-        return written
-
-    def _tell(self) -> None:
-        if self.on_change:
-            self.on_change()
-
-    def _is_on_record(self, name: str, event: Event) -> bool:
-        """A write seems to lose if its answer is lost and another writer builds on it at once."""
-        try:
-            found = self._parse_pointer(name, self._read_pointer(name))
-        except BrokenPointerError:
-            return False
-        return found is not None and event in found.history
+def _without_trial(current: Pointer, action: str, order: Order) -> Pointer:
+    """No file need load for this: a bad canary must stop whatever else is broken."""
+    return current.rolled_back(order.event(action, current.live, current.sha256(current.live)))
 
 
-def _event(action: str, version: Version, percent: float = 0) -> Event:
-    return Event(datetime.now(UTC), action, version.number, version.sha256, percent or None)
-
-
-def _change(name: str, old: Pointer, new: Pointer, found: list[str], warnings: list[str]) -> Change:
-    goes_on = old.candidate and new.candidate and old.candidate.version == new.candidate.version
-    ended = None if goes_on else old.candidate
-    return Change(name, new.live, old.live, found, new.candidate, ended, warnings)
+def _check_trial(name: str, current: Pointer, version: int) -> None:
+    if current.serving is None:
+        raise RefusedError(
+            f"No version of {quote(name)} is live, so none can be on trial beside it. "
+            "Promote one first."
+        )
+    if current.serving == version:
+        raise RefusedError(
+            f"Version {version} of {quote(name)} is live, so it cannot be on trial. "
+            "Choose another version."
+        )
 
 
 def _candidate(version: int, canary: float | None, shadow: bool) -> Candidate | None:
@@ -291,7 +395,7 @@ def _candidate(version: int, canary: float | None, shadow: bool) -> Candidate | 
     if isinstance(canary, bool) or not isinstance(canary, Real) or not 0 < canary <= 100:
         raise OptionError(
             f"A canary's share is a percentage above 0 and up to 100, not {quote(canary)}. "
-            "To end a canary, roll back."
+            "To end a canary, use end-trial."
         )
     return Candidate(version, "canary", float(canary))
 

@@ -27,7 +27,10 @@ class Readiness:
         """Each must answer, and from the version that the store has made live."""
         self.require_any_model()
         for tracker in self._registry.trackers():
-            serving, state = tracker.find(None).version, tracker.state
+            tracker.catch_up()
+            if tracker.retired or tracker.awaits_first:  # it is not meant to answer
+                continue
+            serving, state = tracker.select(None).version, tracker.state
             wanted = policy.live_choices(state)[:1] if state else ()
             if wanted and serving not in wanted and tracker.problems.listed():
                 raise ApiError(

@@ -24,7 +24,10 @@ class Settings:
     port: int = _setting(click.IntRange(0, 65535), "N", "The port; 0 takes a free one.", 8000)
     workers: int | None = _setting(_COUNT, "N", "Processes. Default: the CPUs that are available.")
     default_model: str | None = _setting(
-        click.STRING, "NAME", "Answers requests that name no model. Default: the oldest."
+        click.STRING, "NAME", "Answers requests that name no model. Default: the store's."
+    )
+    poll_seconds: float | None = _setting(
+        click.FloatRange(0.05, 3600), "S", "Between looks at the store. Default: 0.5; on S3, 1.25."
     )
     strict: bool = _setting(click.BOOL, "", "Refuse a row with an unknown feature.", False)
     decision_log: str | None = _setting(

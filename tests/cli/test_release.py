@@ -58,20 +58,20 @@ def test_differences_are_shown_whether_or_not_they_stop_the_change(run):
         assert difference in result.stderr
 
 
-def test_another_order_of_features_is_told_but_not_refused(run, tmp_path):
+def test_another_order_of_features_needs_force(run, tmp_path):
     rows = [(number % 7, number, number > 20) for number in range(40)]
     for name, order in ("ab", (0, 1, 2)), ("ba", (1, 0, 2)):
         lines = (",".join(str(row[i]) for i in order) for row in [("a", "b", "y"), *rows])
         (tmp_path / f"{name}.csv").write_text("\n".join(lines))
     train = "--target y --name m --algorithm id3 --numeric a,b --folds 0 --promote"
     assert "order" not in run(f"train {tmp_path}/ab.csv {train}").stderr
-    for line, order in [
-        (f"train {tmp_path}/ba.csv {train}", "'b', 'a'"),
-        ("rollback m", "'a', 'b'"),
-        ("promote m 2", "'b', 'a'"),
+    for line, order, exit_code in [
+        (f"train {tmp_path}/ba.csv {train}", "'b', 'a'", 2),
+        ("promote m 2 --force", "'b', 'a'", 0),
+        ("rollback m", "'a', 'b'", 0),
     ]:
         result = run(line)
-        assert result.exit_code == 0
+        assert result.exit_code == exit_code
         assert f"The features come in another order: {order}." in result.stderr
 
 
@@ -130,3 +130,30 @@ sys.exit(" ".join({"numba", "polars"} & set(sys.modules)) or 0)
 """
     result = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_expectations_notes_trials_and_retirement(run):
+    assert run("promote loans 2 --expect 3").exit_code == 2
+    assert run("promote loans 2 --expect 1 --note 'Committee of May'").exit_code == 0
+    assert run("rollback loans --expect 1").exit_code == 2
+    run("promote loans 1 --canary 5")
+    assert "The trial of version 1 is over" in run("end-trial loans").stdout
+    assert run("end-trial loans").stdout == "loans: version 2 stays live.\n"
+    assert (run("default").stdout, run("default absent").exit_code) == ("loans\n", 2)
+    assert "It is the default model" in run("retire loans").stderr
+    assert "retired" in run("versions").stdout
+    assert "Committee of May" in run("versions loans").stdout
+    history = json.loads(run("versions loans --json").stdout)["history"]
+    assert [event["action"] for event in history[:2]] == ["retire", "end-trial"]
+    assert all(event["by"] for event in history)
+
+
+def test_train_needs_force_for_a_tree_that_is_worse_than_a_guess(run, tmp_path):
+    for name, sign in (("up", 1), ("down", -1)):
+        rows = (f"{x % 20},{sign * (x % 20) + 0.5}" for x in range(100))
+        (tmp_path / f"{name}.csv").write_text("\n".join(["x,y", *rows]))
+    train = f"train {tmp_path}/up.csv --target y --algorithm cart --test {tmp_path}/down.csv"
+    refused = run(train)
+    assert (refused.exit_code, run("show up").exit_code, run("show up@1").exit_code) == (2, 2, 0)
+    assert "blind guess" in refused.stderr
+    assert json.loads(run(f"{train} --force --json").stdout)["live"]

@@ -15,7 +15,7 @@ from tests.trees import marked
 class Replica:
     def __init__(self, bucket):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(registry, "watch", lambda poll: setattr(self, "poll", poll))
+            patch.setattr(registry, "watch", lambda poll, _: setattr(self, "poll", poll))
             self.client = create_app(store=str(bucket)).test_client()
 
     def ask(self, **more):

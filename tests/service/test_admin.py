@@ -17,6 +17,9 @@ CHANGES = [
     ("PUT", "/models/loans/live"),
     ("POST", "/models/loans/rollback"),
     ("POST", "/models/loans/versions"),
+    ("DELETE", "/models/loans/candidate"),
+    ("POST", "/models/loans/retire"),
+    ("PUT", "/default"),
 ]
 
 
@@ -196,3 +199,33 @@ def test_every_worker_follows_a_change_and_none_logs_a_token(store, tmp_path):
         assert wrong.status_code == 401
         assert "sesame" not in server.log() + wrong.text
     assert store.versions("loans") == [1, 2]
+
+
+def test_a_change_is_made_only_if_the_expected_version_is_live(client, store):
+    upload(client)
+    assert refusal(promote(client, version=2, expect=2)) == (409, "refused")
+    assert promote(client, version=2, expect=1, note="<b>May</b>").json["live"] == 2
+    event = store.state("loans").pointer.history[0]
+    assert (event.by, event.note) == ("admin token from 127.0.0.1", "<b>May</b>")
+    assert refusal(rollback(client, json={"expect": 1})) == (409, "refused")
+    assert refusal(rollback(client, query_string={"expect": 1})) == (422, "invalid_request")
+    assert rollback(client, json={"expect": 2}).json["live"] == 1
+
+
+def test_ending_a_trial_twice_changes_no_live_version(client):
+    upload(client)
+    promote(client, version=2)
+    promote(client, version=1, canary=10)
+    for _ in range(2):
+        state = client.delete("/models/loans/candidate", headers=ADMIN).json
+        assert (state["live"], state["candidate"]) == (2, None)
+
+
+def test_retiring_a_model_and_choosing_the_default(client):
+    upload(client, name="next")
+    assert client.post("/models/loans/retire", headers=ADMIN).json["live"] is None
+    assert refusal(client.post("/predict", json=ROW)) == (404, "unknown_model")
+    assert refusal(client.put("/default", json={"model": "loans"}, headers=ADMIN))[0] == 409
+    assert client.put("/default", json={"model": "next"}, headers=ADMIN).json == {"default": "next"}
+    assert client.post("/predict", json=ROW).json["model"] == "next"
+    assert promote(client, version=1).json["live"] == 1

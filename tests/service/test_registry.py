@@ -1,12 +1,15 @@
 """What is served as the store changes, also in ways that it should not."""
 
 import gc
+import os
 import shutil
+import threading
 
 import pytest
 
 from dtcore.model import format
 from dtcore.store import Store
+from dtserve import create_app
 from dtserve.served import Served
 from tests import trees
 from tests.server import wait_for
@@ -189,3 +192,83 @@ def test_a_default_model_that_is_absent_is_a_problem_until_it_is_published(store
     assert caplog.text.count("no model 'late' to be the default") == 1
     store.publish(trees.marked(7), "late")
     assert (ask(client), problem_files(client)) == (7, [])
+
+
+def test_a_pinned_version_follows_its_file(store, client, tmp_path):
+    assert ask(client, version=3) == 3
+    copy_in(tmp_path / "m", 3, mark=30)
+    assert ask(client, version=3) == 30
+    (tmp_path / "m/3.json").unlink()
+    assert store.publish(trees.marked(4), "m") == 4
+    assert (ask(client, version=3), ask(client, version=4)) == ("unknown_version", 4)
+
+
+def test_an_older_model_that_is_copied_in_is_not_the_default(store, tmp_path, tmp_path_factory):
+    prod = tmp_path_factory.mktemp("prod")
+    Store(prod).publish(trees.marked(7), "prod")
+    running = create_app(store=prod).test_client()
+    shutil.copytree(tmp_path / "m", prod / "m")
+    assert (ask(running, model="m"), problem_files(running), ask(running)) == (2, [], 7)
+    assert ask(create_app(store=prod).test_client()) == 7
+    (prod / "default.json").unlink()  # as in a store of the first release
+    assert (problem_files(running), ask(running)) == ([None], 7)
+    Store(prod).set_default("m")
+    assert problem_files(running) == []
+    Store(prod).set_default("prod")
+    assert ask(running) == 7
+
+
+def test_a_server_that_starts_without_the_pointer_serves_nothing(store, tmp_path, start):
+    (tmp_path / "m/live.json").unlink()
+    client = start()
+    assert (ask(client), problem_files(client)) == ("not_ready", ["m/live.json"])
+
+
+def test_a_folder_that_is_copied_in_name_order_waits_for_its_pointer(store, client, tmp_path):
+    (tmp_path / "copy").mkdir()
+    for file in sorted((tmp_path / "m").glob("[!.]*")):
+        client.get("/models")
+        assert ask(client, model="copy") in ("unknown_model", "not_ready")
+        shutil.copy(file, tmp_path / "copy")
+    assert ask(client, model="copy") == 2
+
+
+def test_no_older_version_stands_in_for_one_that_cannot_be_read(store, tmp_path, start):
+    (tmp_path / "m/2.json").unlink()
+    (tmp_path / "m/2.json").symlink_to("2.json")  # a loop, which not even root can read
+    assert ask(start()) == "not_ready"
+
+
+def test_a_retired_model_answers_nothing_until_it_is_promoted(store, client, start):
+    store.publish(trees.marked(7), "a")
+    assert (ask(client, version=1), ask(client, model="a")) == (1, 7)
+    store.retire("m")
+    for each in (client, start()):
+        assert {ask(each), ask(each, model="m"), ask(each, version=1)} == {"unknown_model"}
+        listing = each.get("/models").json
+        assert ([model["name"] for model in listing["models"]], listing["problems"]) == (["a"], [])
+        assert each.get("/v2/health/ready").status_code == 200
+    store.promote("m", 3)
+    assert ask(client) == 3
+
+
+def test_an_unknown_name_costs_no_look_at_other_models(store, start, monkeypatch):
+    client = start(poll_seconds=3600)
+    listed, scandir, asker = [], os.scandir, threading.get_ident()
+
+    def watched(path):
+        if threading.get_ident() == asker:
+            listed.append(path.name)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", watched)
+    assert [ask(client, model=name) for name in ("nope", "../m")] == ["unknown_model"] * 2
+    assert listed == ["nope"]
+
+
+def test_the_store_is_polled_as_often_as_asked(tmp_path, start):
+    copy_in(tmp_path / "m", 1)
+    seldom, often = start(poll_seconds=3600), start(poll_seconds=0.05)
+    copy_in(tmp_path / "m", 2)
+    wait_for(lambda: ask(often) == 2)
+    assert ask(seldom) == 1

@@ -89,7 +89,7 @@ def test_a_canary_reads_one_tensor_in_the_order_of_the_live_version(store, clien
     root = trees.split("a", 50.0, trees.mean(1), trees.mean(2))
     for names in ("abc", "ca"):
         store.publish(trees.build(root, list(map(trees.numeric, names)), trees.numeric("y")), "m")
-    store.promote("m", 2, canary=100)
+    store.promote("m", 2, canary=100, force=True)
     tensor = {"name": "x", "datatype": "FP64", "shape": [1, 3], "data": [99, 0, 0]}
     answer = client.post("/v2/models/m/infer", json={"inputs": [tensor]}).json
     assert (answer["model_version"], answer["outputs"][0]["data"]) == ("2", [2])

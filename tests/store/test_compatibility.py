@@ -18,7 +18,6 @@ def stump(*features, target=TARGET):
 @pytest.mark.parametrize(
     "new",
     [
-        stump(HOME, AGE),
         stump(AGE),
         stump(numeric("age", 5, 10, missing_tokens=("-1",)), HOME),
         stump(AGE, categorical("home", "free", "own", "rent")),

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from dtcore.store import StoreError, local
-from tests.store.writers import start
+from tests.store.writers import as_if_filled_by_hand, start
 from tests.trees import marked
 
 pytestmark = pytest.mark.parametrize("root", ["local"], indirect=True)
@@ -109,12 +109,14 @@ def test_other_users_can_read_whatever_the_umask(store, tmp_path):
     finally:
         os.umask(umask)
     modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in tmp_path.rglob("*")}
-    files = dict.fromkeys(["1.json", "2.json", "live.json", ".lock"], 0o644)
+    files = dict.fromkeys(
+        ["1.json", "2.json", "live.json", ".lock", "0-latest.txt", "default.json"], 0o644
+    )
     assert modes == {"models": 0o755, "m": 0o755, **files}
 
 
 def test_reading_writes_nothing(store, folder):
-    (folder / "live.json").unlink()
+    as_if_filled_by_hand(folder)
     for path in (folder, folder.parent):
         os.utime(path, (0, 0))
     assert (store.oldest(), store.live("m"), store.load("m").n_nodes) == ("m", 3, 3)

@@ -35,7 +35,7 @@ def test_a_repeated_write_publishes_once(store, relay, loss, file):
     setattr(relay, loss, first_write_of(file))
     assert store.publish(marked(1), "m") == 1
     assert (store.versions("m"), store.state("m").pointer.counter) == ([1], 1)
-    assert sum(call.startswith("PUT") for call in relay.calls) == 3
+    assert sum(call.startswith("PUT") and call.endswith(file) for call in relay.calls) == 2
 
 
 def test_a_rivals_write_of_the_same_bytes_is_not_taken_for_ours(store, folder, relay):
@@ -138,3 +138,27 @@ if os.fork() == 0:
     os._exit(0)
 """
     assert "without --preload" in start(store, code).communicate(timeout=30)[0]
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "message"),
+    [
+        (403, "AccessDenied", "access is refused"),
+        (400, "InvalidArgument", "S3 answered 400"),
+        (503, "SlowDown", "failing with 503"),
+    ],
+)
+def test_an_unreadable_live_file_stops_a_promotion(store, relay, status, code, message):
+    for tree in (loans(), marked(2)):
+        store.publish(tree, "redirect-risk")
+    relay.refuses = lambda call: call.endswith("/1.json") and (status, code)
+    with pytest.raises(StoreError, match=message):
+        store.promote("redirect-risk", 2)
+    assert store.live("redirect-risk") == 1
+
+
+@pytest.mark.parametrize("method", ["GET", "PUT"])
+def test_a_request_that_timed_out_is_made_again(store, folder, relay, method):
+    refusals = [(400, "RequestTimeout")]
+    relay.refuses = lambda call: call.startswith(method) and refusals and refusals.pop()
+    assert (store.promote("m", 2).live, refusals) == (2, [])

@@ -10,6 +10,7 @@ import pytest
 from dtcore.errors import ModelError, OptionError
 from dtcore.model import format
 from dtcore.store import InvalidNameError, NotFoundError, RefusedError, Store, StoreError, resolve
+from tests.store.writers import as_if_filled_by_hand
 from tests.trees import assert_same_tree, loans, marked
 
 only_local = pytest.mark.parametrize("root", ["local"], indirect=True)
@@ -68,7 +69,7 @@ def test_a_released_number_is_never_used_again(store, folder):
 
 
 def test_without_a_pointer_the_highest_valid_version_is_live_and_stays_so(store, folder):
-    (folder / "live.json").unlink()
+    as_if_filled_by_hand(folder)
     (folder / "4.json").write_text("{")
     assert store.live("m") == 3
     assert store.publish(marked(5), "m") == 5
@@ -76,7 +77,7 @@ def test_without_a_pointer_the_highest_valid_version_is_live_and_stays_so(store,
 
 
 def test_a_promotion_without_a_pointer_can_be_rolled_back(store, folder):
-    (folder / "live.json").unlink()
+    as_if_filled_by_hand(folder)
     with pytest.raises(RefusedError, match="No earlier version"):
         store.rollback("m")
     assert store.promote("m", 1).was == 3

@@ -3,6 +3,7 @@ import pytest
 from dtcore.errors import OptionError
 from dtcore.store import PointerError, RefusedError, Store
 from dtcore.store.pointer import Candidate
+from tests.store.writers import as_if_filled_by_hand
 from tests.trees import loans, marked
 
 
@@ -60,7 +61,7 @@ def test_a_candidate_is_checked_like_any_promotion(three, tmp_path, how):
 
 
 def test_a_trial_adopts_files_that_were_copied_in(three, tmp_path):
-    (tmp_path / "m" / "live.json").unlink()
+    as_if_filled_by_hand(tmp_path / "m")
     assert three.promote("m", 1, shadow=True).live == 3
     assert history(three) == [("shadow", 1, None), ("adopt", 3, None)]
 

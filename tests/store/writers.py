@@ -1,5 +1,6 @@
 """Code run on a store in another process."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -21,3 +22,10 @@ def start(store, code, *arguments, **options):
         text=True,
         **options,
     )
+
+
+def as_if_filled_by_hand(folder):
+    """Leave a model's folder with nothing but its versions."""
+    for file in list(folder.glob("*")):
+        if not re.search(r"/[0-9]+\.json$", str(file)):
+            file.unlink()

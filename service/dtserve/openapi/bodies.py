@@ -169,6 +169,9 @@ class Release(Body):
     live = _always(fields.Integer, null=True)
     candidate = _always(fields.Nested, Candidate, null=True)
     versions = _always(fields.List, fields.Integer)
+    promoted = fields.Integer(
+        metadata={"description": "The store's live version, if this server cannot load it."}
+    )
 
 
 class Listed(Release):
@@ -254,6 +257,10 @@ class Change(Release):
     was = _always(fields.Integer, null=True, about="The version that was live until now.")
     differences = _always(fields.List, fields.String, about="What may break for its callers.")
     warnings = _always(fields.List, fields.String, about="What else they may have to change.")
+
+
+class Default(Body):
+    default = _always(fields.String, null=True, about="Answers requests that name no model.")
 
 
 class Upload(Release):

@@ -113,7 +113,7 @@ def _operation(rule: Rule, method: str, operation: Operation) -> Json:
     if operation.takes is not None:
         example = {"example": operation.example} if operation.example else {}
         content = {JSON: {"schema": operation.takes, **example}}
-        described["requestBody"] = {"required": True, "content": content}
+        described["requestBody"] = {"required": operation.needs_body, "content": content}
         statuses |= {400, 408, 413, 422, 429}
     if group == "admin":
         described["security"] = [{"admin": []}]

@@ -9,7 +9,7 @@ from dtcore.model.answers import Json
 from dtserve.openapi import bodies, v2_bodies
 from dtserve.schemas import QuerySchema
 from dtserve.v2.schema import InferenceRequest
-from dtserve.views.admin import PromotionSchema
+from dtserve.views.admin import DefaultSchema, PromotionSchema, TermsSchema
 
 Body = type[Schema] | Json
 """A marshmallow schema, or a JSON Schema that may name components."""
@@ -35,6 +35,7 @@ class Operation:
     refuses: tuple[int, ...] = ()
     parameters: tuple[Json, ...] = ()
     example: Json | None = None
+    needs_body: bool = True
 
 
 def component(name: str) -> Json:
@@ -58,6 +59,10 @@ _REQUEST_ID = {
 
 def _of_a_version(summary: str, gives: Body) -> Operation:
     return Operation(summary, gives, refuses=(422, 503), parameters=(_VERSION,))
+
+
+def _on_terms(summary: str) -> Operation:
+    return Operation(summary, bodies.Change, TermsSchema, refuses=(409, 503), needs_body=False)
 
 
 OPERATIONS: Mapping[str, Operation] = {
@@ -94,10 +99,15 @@ OPERATIONS: Mapping[str, Operation] = {
         refuses=(409, 503),
         example={"version": 1},
     ),
-    "admin.rollback": Operation(
-        "End a trial, or else return to the version that was live before",
-        bodies.Change,
-        refuses=(409, 413, 422, 503),
+    "admin.rollback": _on_terms("End a trial, or else return to the version that was live before"),
+    "admin.end_trial": _on_terms("End a canary or shadow, and never do more"),
+    "admin.retire": _on_terms("Withdraw a model from every server, and keep its files"),
+    "admin.default": Operation(
+        "Choose the model for requests that name none",
+        bodies.Default,
+        takes=DefaultSchema,
+        refuses=(404, 409, 503),
+        example={"model": "loans"},
     ),
     "admin.upload": Operation(
         "Store a model file as the next version; only a first version goes live",

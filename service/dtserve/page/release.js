@@ -5,20 +5,23 @@ import { byId, element, fill, items } from "./dom.js";
 import { counted, percent } from "./words.js";
 
 /** Show a model's state. `onChange` gets the live version after a promotion or a rollback. */
-export function showRelease({ name, live, candidate }, version, onChange) {
+export function showRelease({ name, live, promoted, candidate }, version, onChange) {
   fill("live", live === null ? "No version is live." : `Version ${live} is live.`);
   fill("candidate", candidate ? trial(candidate) : "");
   fill("promote", `Promote version ${version}`);
   fill("rollback", candidate ? `End the ${candidate.role}` : "Roll back");
   byId("promote").disabled = version === live;
   byId("promote").onclick = () => promote(false);
+  // Each button acts only on the state that the page shows.
+  const expect = promoted ?? live;
+  const [method, route] = candidate ? ["DELETE", "/candidate"] : ["POST", "/rollback"];
   // A second rollback would go back further, so a double click counts once.
-  byId("rollback").onclick = ({ detail }) => detail < 2 && change("POST", "/rollback");
+  byId("rollback").onclick = ({ detail }) => detail < 2 && change(method, route, { expect });
 
   function promote(force) {
     const attributes = { class: "danger", click: () => promote(true) };
     const insist = element("button", attributes, `Promote version ${version} anyway`);
-    change("PUT", "/live", { version, force }, insist);
+    change("PUT", "/live", { version, force, expect }, insist);
   }
 
   async function change(method, route, body, insist) {
@@ -36,11 +39,14 @@ export function showRelease({ name, live, candidate }, version, onChange) {
     } catch (error) {
       const differences = error.details.map(({ message }) => message);
       if (insist && error.code === "refused" && differences.length) {
-        report("error", `Version ${version} would break today's callers:`, differences, insist);
+        const breaks = error.details.some(({ key }) => key !== "scores");
+        const verdict = breaks ? "would break today's callers" : "is held back";
+        report("error", `Version ${version} ${verdict}:`, differences, insist);
       } else if (error.code === "unauthorized") {
         report("error", token ? error.message : "Give the admin token first.", []);
         byId("admin-token").focus();
       } else {
+        if (error.code === "refused") await onChange(version); // the page may be out of date
         report("error", error.message, differences);
       }
     } finally {

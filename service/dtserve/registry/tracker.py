@@ -2,10 +2,10 @@
 
 import logging
 import threading
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from typing import NamedTuple
 
 from dtcore.errors import DtcoreError, quote
 from dtcore.store import (
@@ -13,10 +13,13 @@ from dtcore.store import (
     NotFoundError,
     PointerError,
     State,
+    StoreError,
     StoreReader,
     UnreachableError,
     policy,
 )
+from dtcore.store.errors import NotAFileError
+from dtcore.store.reader import NEVER
 from dtserve.errors import ApiError
 from dtserve.loop import leave_loop
 from dtserve.registry.problems import OnFault, Problems
@@ -29,32 +32,50 @@ _MOST_PINNED = 4
 _log = logging.getLogger(__name__)
 
 
+class _Pinned(NamedTuple):
+    served: Served
+    stamp: Hashable
+
+
 class Tracker:
     """What one name serves. No fault in the store takes away a version that is being served.
 
     Attributes:
-        live: None until a version has loaded. A swap replaces this one reference.
+        live: None until a version has loaded, and once the model is retired.
+            A swap replaces this one reference.
         trial: The pointer's candidate, once it has loaded.
         state: The last look at the store that succeeded.
         created: When the model's first version was stored.
+        retired: Whether the model has been withdrawn.
         settled: Whether `follow` has nothing to do until the store changes.
     """
 
-    def __init__(self, store: StoreReader, name: str, strict: bool, on_fault: OnFault) -> None:
+    def __init__(
+        self,
+        store: StoreReader,
+        name: str,
+        strict: bool,
+        on_fault: OnFault,
+        on_change: Callable[[], None],
+    ) -> None:
+        """`on_change` is told of a new pointer before any request is answered by it."""
         self.name = name
         self.live: Served | None = None
         self.trial: Trial | None = None
         self.state: State | None = None
-        self.created = datetime.max.replace(tzinfo=UTC)
+        self.created = NEVER
         self.problems = Problems(store, on_fault, name)
+        self.retired = False
         self.settled = False
+        self._on_change = on_change
         self._store = store
         self._remote = isinstance(store, MirroredStore)
         self._shelf = Shelf(store, strict)
-        self._pinned: dict[int, Served] = {}  # oldest first; replaced, never changed
+        self._pinned: dict[int, _Pinned] = {}  # oldest first; replaced, never changed
         self._lock = threading.Lock()
         self._token: Hashable = object()  # the pointer's probe, when `live` was chosen
         self._had_pointer = False
+        self._vanished = False  # the whole folder, or the store
         with suppress(DtcoreError):
             self.created = store.created(name)
 
@@ -63,18 +84,38 @@ class Tracker:
 
         For a remote store, "now" is the watcher's last look, so that no request waits for it.
         """
+        self.catch_up()
+        return self.select(version)
+
+    def catch_up(self) -> None:
+        """The first half of `find`."""
         if not self._remote and self._is_behind():
             leave_loop()
             with self._lock:
                 if self._is_behind():
                     self._follow(look_ahead=False)
+
+    def select(self, version: int | None) -> Served:
+        """The second half of `find`."""
         live = self.live
         if live and version in (None, live.version):
             return live
+        if self.retired:
+            raise ApiError("unknown_model", f"Model {quote(self.name)} is retired.")
         if version is None or self.state is None:
-            message = f"No version of {quote(self.name)} can answer.{self.problems.reason()}"
+            reason = " None has been promoted." if self.awaits_first else self.problems.reason()
+            message = f"No version of {quote(self.name)} can answer.{reason}"
             raise ApiError("not_ready", message, model=self.name)
-        return self._pinned.get(version) or self._pin(self.state, version)
+        pinned = self._pinned.get(version)
+        if pinned and (self._vanished or pinned.stamp == self._store.stamp(self.name, version)):
+            return pinned.served
+        return self._pin(self.state, version)
+
+    @property
+    def awaits_first(self) -> bool:
+        """Whether the pointer says that no version has gone live yet, which is no fault."""
+        state = self.state
+        return bool(state and state.pointer and policy.awaits_first(state))
 
     def refresh(self) -> None:
         """Catch up for a request's sake, unless that could mean a wait for the network."""
@@ -93,27 +134,36 @@ class Tracker:
             self.settled = not self.problems.listed()
 
     def _is_behind(self) -> bool:
-        return self._store.probe(self.name) != self._token or self.live is None
+        return self._store.probe(self.name) != self._token or (
+            self.live is None and not (self.retired or self.awaits_first)
+        )
 
     def _follow(self, look_ahead: bool) -> None:
         token = self._store.probe(self.name)
+        if token != self._token:
+            self._on_change()
         faults: dict[int | None, str] = {}  # by version; None is the pointer
         try:
             state = self._look(token)
         except DtcoreError as error:
             self._had_pointer |= isinstance(error, PointerError)
+            self._vanished = isinstance(error, NotFoundError)
             self._token = token
             self.problems.replace({None: str(error)})
             return
-        if self._had_pointer and not state.pointer:
-            faults[None] = f"The pointer {self._store.file(self.name)} has gone."
+        self._vanished = False
+        if state.lost or (self._had_pointer and not state.pointer):
+            faults[None] = str(self._store.nothing_live(replace(state, lost=True)))
+        if state.pointer:
+            self.retired = state.pointer.retired
+            self.created = state.pointer.created if state.pointer.live else NEVER
         tried = self._choose(state, faults)
         tried += self._follow_trial(state, faults)
-        self._unpin_replaced(state)
         self.state = state
         self._token = token  # last, so that a request that sees it also sees the new version
         if look_ahead:
             ahead = state.versions[-1:] + (state.pointer.previous[:1] if state.pointer else ())
+            ahead = () if self.retired else ahead
             for version in set(ahead).intersection(state.versions):
                 self._try(state, version, faults)
             self._shelf.keep_only({*tried, *ahead})
@@ -128,6 +178,13 @@ class Tracker:
 
     def _choose(self, state: State, faults: dict[int | None, str]) -> list[int]:
         """Make the right version live, if it loads. Returns the versions that were tried."""
+        if state.pointer and state.pointer.serving is None:
+            self.live, self._had_pointer = None, True
+            if self.retired:
+                self._pinned = {}
+            return []
+        if state.lost and not self._had_pointer:
+            self.live = None  # what seemed to be filled by hand is a store's folder, half copied
         if self.live:
             serving = self.live.version
             choices = policy.swap_choices(state, serving, had_pointer=self._had_pointer)
@@ -139,7 +196,15 @@ class Tracker:
         tried = []
         for version in choices:
             tried.append(version)
-            if served := self._try(state, version, faults):
+            try:
+                served = self._shelf.load(state, version)
+            except UnreachableError:
+                raise
+            except DtcoreError as error:
+                faults[version] = str(error)
+                if isinstance(error, StoreError) and not isinstance(error, NotAFileError):
+                    break  # an unreadable file may well be whole, so no other stands in for it
+            else:
                 if served is not self.live:
                     about = {"fields": {"model": self.name, "version": version}}
                     _log.info("Serving version %d of %s", version, self.name, extra=about)
@@ -177,13 +242,11 @@ class Tracker:
             faults[version] = str(error)
             return None
 
-    def _unpin_replaced(self, state: State) -> None:
-        """A name that was removed and trained anew uses the old numbers for other trees."""
-        if state.pointer and state.pointer.created != self.created:
-            self.created, self._pinned = state.pointer.created, {}
-
     def _pin(self, state: State, version: int) -> Served:
         leave_loop()
+        stamp = self._store.stamp(self.name, version)  # first, so that no change slips past
+        others = [item for item in self._pinned.items() if item[0] != version]
+        self._pinned = dict(others)
         try:
             if version not in state.versions:  # it may have been published just now
                 state = replace(state, versions=tuple(self._store.versions(self.name)))
@@ -199,6 +262,6 @@ class Tracker:
         except DtcoreError as error:
             code = "unknown_version" if isinstance(error, NotFoundError) else "unavailable_version"
             raise ApiError(code, self.problems.public(str(error)), model=self.name) from None
-        self._pinned = dict([*self._pinned.items(), (version, served)][-_MOST_PINNED:])
+        self._pinned = dict([*others, (version, _Pinned(served, stamp))][-_MOST_PINNED:])
         self.settled = False  # the shelf has a version to let go of
         return served

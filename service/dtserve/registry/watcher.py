@@ -5,21 +5,30 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from weakref import WeakMethod
 
-_INTERVAL_SECONDS = 0.5
+_LONGEST_SLEEP = 0.5  # so that a new scan need not wait out another's long interval
+
+
+@dataclass
+class _Scan:
+    method: WeakMethod[Callable[[], None]]
+    interval: float
+    due: float
+
 
 _log = logging.getLogger(__name__)
-_scans: list[WeakMethod[Callable[[], None]]] = []
+_scans: list[_Scan] = []
 _scanning = threading.Lock()
 
 
-def watch(scan: Callable[[], None]) -> None:
-    """Call a method at every interval, for as long as its object is in use."""
+def watch(scan: Callable[[], None], seconds: float) -> None:
+    """Call a method with this pause in between, for as long as its object is in use."""
     with _scanning:
         if not _scans:
             _start()
-        _scans.append(WeakMethod(scan))
+        _scans.append(_Scan(WeakMethod(scan), seconds, time.monotonic() + seconds))
 
 
 def _start() -> None:
@@ -28,21 +37,24 @@ def _start() -> None:
 
 def _run() -> None:
     while True:
-        time.sleep(_INTERVAL_SECONDS)
         with _scanning:
             _scans[:] = filter(_call, _scans)
             if not _scans:
                 return
+            pause = min(scan.due for scan in _scans) - time.monotonic()
+        time.sleep(min(max(pause, 0.01), _LONGEST_SLEEP))
 
 
-def _call(reference: WeakMethod[Callable[[], None]]) -> bool:
-    """False once the method's object has gone."""
-    if (scan := reference()) is None:
+def _call(scan: _Scan) -> bool:
+    """Call it if it is due. False once the method's object has gone."""
+    if (method := scan.method()) is None:
         return False
-    try:
-        scan()
-    except Exception:
-        _log.exception("Looking at the store failed, and will be tried again")
+    if time.monotonic() >= scan.due:
+        try:
+            method()
+        except Exception:
+            _log.exception("Looking at the store failed, and will be tried again")
+        scan.due = time.monotonic() + scan.interval
     return True
 
 

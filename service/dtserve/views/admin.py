@@ -25,25 +25,40 @@ from dtserve.auth import Tokens
 from dtserve.errors import ApiError, cut
 from dtserve.lean import JsonResponse
 from dtserve.loop import leave_loop
-from dtserve.messages import read_body, read_json
+from dtserve.messages import parse_json, read_body
 from dtserve.registry import Registry
 from dtserve.schemas import Exactly
 from dtserve.settings import Settings
 from dtserve.views.models import release
 
 _LONGEST_COMMAND = 4096  # bytes
-_NO_BODY = "A rollback takes no body. To choose a version, use PUT /models/{name}/live."
 
 _log = logging.getLogger(__name__)
 
 
-class PromotionSchema(Schema):
+class TermsSchema(Schema):
+    expect = Exactly(
+        (int,),
+        "a whole number",
+        allow_none=True,
+        metadata={"description": "Change nothing unless this version is live."},
+    )
+    note = Exactly(
+        (str,), "text", allow_none=True, metadata={"description": "The reason, for the history."}
+    )
+
+
+class DefaultSchema(Schema):
+    model = Exactly((str,), "a model's name", required=True)
+
+
+class PromotionSchema(TermsSchema):
     version = Exactly((int,), "a whole number", required=True)
     force = Exactly(
         (bool,),
         "true or false",
         load_default=False,
-        metadata={"description": "Go ahead although the version would break today's callers."},
+        metadata={"description": "Go ahead although the version breaks callers or scores badly."},
     )
     canary = Exactly(
         (int, float),
@@ -88,7 +103,7 @@ def blueprint(store: Store, registry: Registry, tokens: Tokens, settings: Settin
         return name
 
     def state(name: str) -> Json:
-        tracker = registry.tracker(name)
+        tracker = registry.tracker(name, retired=True)
         tracker.refresh()
         return release(tracker)
 
@@ -96,23 +111,42 @@ def blueprint(store: Store, registry: Registry, tokens: Tokens, settings: Settin
         if trial := change.candidate:
             _log.info("Made version %d of %s %s", trial.version, change.model, trial)
         else:
-            _log.info("%s %s from version %s to %d", action, change.model, change.was, change.live)
+            _log.info("%s %s from version %s to %s", action, change.model, change.was, change.live)
         outcome = {"live": change.live, "was": change.was, "differences": change.differences}
         return JsonResponse(state(change.model) | outcome | {"warnings": change.warnings})
 
     @routes.put("/models/<name>/live")
     @admitted()
     def promote(name: str) -> Response:
-        promotion = _promotion()
-        return changed("Promoted", store.promote(known(name), **promotion))
+        terms = _command(PromotionSchema)
+        return changed("Promoted", store.promote(known(name), **terms, by=_by()))
 
     @routes.post("/models/<name>/rollback")
     @admitted()
     def rollback(name: str) -> Response:
-        with _limited(_NO_BODY):  # whoever names a version must not get another
-            if read_body(request.environ, _LONGEST_COMMAND).strip() not in (b"", b"{}", b"null"):
-                raise ApiError("invalid_request", _NO_BODY)
-        return changed("Rolled back", store.rollback(known(name)))
+        terms = _command(TermsSchema)
+        return changed("Rolled back", store.rollback(known(name), **terms, by=_by()))
+
+    @routes.delete("/models/<name>/candidate")
+    @admitted()
+    def end_trial(name: str) -> Response:
+        terms = _command(TermsSchema)
+        return changed("Ended any trial of", store.end_trial(known(name), **terms, by=_by()))
+
+    @routes.post("/models/<name>/retire")
+    @admitted()
+    def retire(name: str) -> Response:
+        terms = _command(TermsSchema)
+        return changed("Retired", store.retire(known(name), **terms, by=_by()))
+
+    @routes.put("/default")
+    @admitted()
+    def default() -> Response:
+        name = known(_command(DefaultSchema)["model"])
+        store.set_default(name)
+        _log.info("Made %s the default", name)
+        registry.scan()
+        return JsonResponse({"default": registry.default})
 
     @routes.post("/models/<name>/versions")
     @admitted()
@@ -120,7 +154,7 @@ def blueprint(store: Store, registry: Registry, tokens: Tokens, settings: Settin
         try:
             check_name(name)
             tree = format.loads(_model_file(settings))
-            version = store.publish(tree, name)
+            version = store.publish(tree, name, by=_by())
         except InvalidNameError as error:
             raise ApiError("invalid_request", str(error)) from None
         except ModelError as error:
@@ -131,18 +165,29 @@ def blueprint(store: Store, registry: Registry, tokens: Tokens, settings: Settin
     return routes
 
 
-def _promotion() -> dict[str, Any]:
+def _by() -> str:
+    """The token has no name, so the address is all that tells its holders apart."""
+    return f"admin token from {request.remote_addr or 'an unknown address'}"
+
+
+def _command(schema: type[Schema]) -> dict[str, Any]:
+    """The checked body. An empty one is an empty object."""
+    if "expect" in request.args:  # a condition must never be dropped in silence
+        raise ApiError("invalid_request", "'expect' goes in the JSON body, not in the address.")
     with _limited(f"This route's body may hold {_LONGEST_COMMAND:,} bytes at most."):
-        body = read_json(request.environ, _LONGEST_COMMAND)
+        text = read_body(request.environ, _LONGEST_COMMAND)
+    is_optional = schema is TermsSchema
+    body = {} if is_optional and text.strip() in (b"", b"null") else parse_json(text)
     if not isinstance(body, dict):
-        raise ApiError("invalid_request", 'The body must be an object, such as {"version": 2}.')
+        example = '{"expect": 2}' if is_optional else '{"version": 2} or {"model": "loans"}'
+        raise ApiError("invalid_request", f"The body must be an object, such as {example}.")
     try:
-        promotion: dict[str, Any] = PromotionSchema().load(body)
+        command: dict[str, Any] = schema().load(body)
     except ValidationError as error:
         found = [(key, " ".join(texts)) for key, texts in error.messages_dict.items()]
         details = ({"key": cut(key), "message": text} for key, text in found)
         raise ApiError("invalid_request", f"{quote(found[0][0])}: {found[0][1]}", details) from None
-    return promotion
+    return command
 
 
 def _model_file(settings: Settings) -> bytes:
@@ -166,10 +211,12 @@ def _limited(message: str) -> Iterator[None]:
 
 
 def _refusal(error: RefusedError) -> ApiError:
-    if not error.differences:
-        return ApiError("refused", str(error))
-    return ApiError(
-        "refused",
-        "The version would break today's callers. Once they are ready, set 'force' to true.",
-        ({"message": difference} for difference in error.differences),
-    )
+    details = [{"message": difference} for difference in error.differences]
+    if error.shortfall:
+        details.append({"key": "scores", "message": error.shortfall})
+    message = str(error)
+    if error.differences:
+        message = (
+            "The version would break today's callers. Once they are ready, set 'force' to true."
+        )
+    return ApiError("refused", message, details)

@@ -73,12 +73,15 @@ def _version_asked_for() -> int | None:
 
 def release(tracker: Tracker) -> Json:
     """A model's versions, which is live, and which is on trial."""
+    pointer = tracker.state and tracker.state.pointer
+    promoted = pointer and pointer.serving
+    is_served = promoted is None or (tracker.live and tracker.live.version == promoted)
     return {
         "name": tracker.name,
         "live": tracker.live and tracker.live.version,
         "candidate": _candidate(tracker.trial),
         "versions": tracker.state.versions if tracker.state else [],
-    }
+    } | ({} if is_served else {"promoted": promoted})
 
 
 def _candidate(trial: Trial | None, agreement: Json | None = None) -> Json | None:

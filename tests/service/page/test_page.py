@@ -112,6 +112,23 @@ def test_promoting_and_rolling_back(page, visit, server, folder):
     expect(page.locator("#candidate")).to_be_hidden()
 
 
+def test_the_buttons_act_only_on_what_the_page_shows(page, visit, folder):
+    visit("stale", trees.loans(), trees.loans(60_000.0), trees.loans(70_000.0))
+    store, outcome = Store(folder), page.locator("#outcome")
+    store.promote("stale", 2)
+    store.promote("stale", 3, canary=10)
+    page.reload()
+    field(page, "Admin token").fill("sésame")
+    expect(button(page, "End the canary")).to_be_visible()
+    store.end_trial("stale")
+    button(page, "End the canary").click()
+    expect(outcome).to_contain_text("Version 2 stays live.")
+    store.promote("stale", 3)
+    button(page, "Roll back").click()
+    expect(outcome).to_contain_text("expected to be live, but version 3 is")
+    assert store.live("stale") == 3
+
+
 def test_a_shadow_shows_its_agreement(page, visit, server, folder):
     visit("shadowed", trees.loans(), trees.loans(60_000.0))
     Store(folder).promote("shadowed", 2, shadow=True)
