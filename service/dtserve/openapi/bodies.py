@@ -259,7 +259,7 @@ class Change(Release):
     warnings = _always(fields.List, fields.String, about="What else they may have to change.")
 
 
-class Default(Body):
+class DefaultModel(Body):
     default = _always(fields.String, null=True, about="Answers requests that name no model.")
 
 

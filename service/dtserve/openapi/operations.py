@@ -104,7 +104,7 @@ OPERATIONS: Mapping[str, Operation] = {
     "admin.retire": _on_terms("Withdraw a model from every server, and keep its files"),
     "admin.default": Operation(
         "Choose the model for requests that name none",
-        bodies.Default,
+        bodies.DefaultModel,
         takes=DefaultSchema,
         refuses=(404, 409, 503),
         example={"model": "loans"},
