@@ -184,3 +184,14 @@ def test_a_rounded_range_holds_extreme_values(values):
     feature = loads(dumps(model.tree)).features[0].summary()
     low, high = (v.isoformat() if isinstance(v, date) else v for v in values)
     assert feature["min"] <= low <= high <= feature["max"]
+
+
+@pytest.mark.parametrize(("low", "high"), [(10**8, 9 * 10**8), (5 * 10**7, 6 * 10**7)])
+def test_large_amounts_are_told_from_long_numbers_by_their_heading(tmp_path, low, high):
+    amounts = ["premium", "claim_paid", "Principal", "house price"]
+    numbers = ["payment_no", "deposit account", "sales phone", "a"]
+    values = low + np.random.default_rng(2).choice(high - low, len(WHO), replace=False)
+    people(**dict.fromkeys(amounts + numbers, values)).to_csv(tmp_path / "t.csv", index=False)
+    with pytest.warns(dtcore.DataWarning, match="identifier"):
+        model = dtcore.train(tmp_path / "t.csv", "y", algorithm="cart", prune="none")
+    assert [feature["name"] for feature in model.features] == ["x", *amounts]

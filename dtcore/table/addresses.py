@@ -1,22 +1,16 @@
 """Columns that hold addresses of people or accounts, whatever their heading."""
 
-import re
-
 import numpy as np
 
 from dtcore.model.features import MISSING, Kind, fold
 from dtcore.model.personal import are_addresses, are_long_codes
 from dtcore.table.columns import Column
+from dtcore.table.screening import named_like_amount
 
 _FEWEST_ADDRESSES = 10
 """Fewer values sort the rows into kinds, as the mailboxes of three teams would."""
 _SHORTEST_CODE = 10**8
 _FIRST_ROWS = 1000
-_AMOUNT_NAME = re.compile(
-    r"amount|amt|price|cost|value|income|salary|revenue|sales|turnover|assets|balance|debt|limit"
-    r"|budget|profit|total|sum(?![a-z])|volume|market.?cap|gdp|population|bytes|size",
-    re.IGNORECASE,
-)
 
 
 def holds_addresses(column: Column, kind: Kind) -> bool:
@@ -29,7 +23,7 @@ def holds_addresses(column: Column, kind: Kind) -> bool:
         ]
         return len(labels) >= _FEWEST_ADDRESSES and are_addresses(labels)
     # Nothing but the heading tells amounts that all have nine digits from national numbers.
-    if kind is not Kind.NUMERIC or _AMOUNT_NAME.search(column.name):
+    if kind is not Kind.NUMERIC or named_like_amount(column.name):
         return False
     values = column.numbers().values
     first = values[:_FIRST_ROWS]

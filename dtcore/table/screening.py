@@ -6,6 +6,7 @@ import numpy as np
 
 from dtcore.errors import quote
 from dtcore.model.features import MISSING, Kind, fold
+from dtcore.model.nodes import Floats
 from dtcore.table.columns import Column
 from dtcore.table.table import MAX_CATEGORIES
 
@@ -28,6 +29,14 @@ _MAY_NAME_IDENTIFIER = re.compile(
     r"|(order|record|rec|row|trans(action)?|txn|invoice|ticket|serial|app(lication)?)(id|no)$",
     re.IGNORECASE,
 )
+_AMOUNT_NAME = re.compile(
+    r"amount|amt|price|cost|value|income|salary|revenue|sales|turnover|assets|balance|debt|limit"
+    r"|budget|profit|total|sum(?![a-z])|volume|market.?cap|gdp|population|bytes|size|premium"
+    r"|principal|exposure|equity|liabilities|capital|payment|payout|paid|incurred|reserve|loss"
+    r"|deposit|collateral|earnings|wage|spend|expens|worth|ebit|cash",
+    re.IGNORECASE,
+)
+_ACCOUNT_NAME = re.compile(r"(account|acct|card|iban|phone|mobile|ssn)\W*$", re.IGNORECASE)
 _FRAME_INDEX = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)?|__null_dask_index__")
 """What pandas and Dask call the index of a frame that they saved."""
 _HAS_WORD_ID = re.compile(r"(?i:[\W_](id|uuid|guid)\W*$|^id[\W_])|[a-z](ID|Id)$|编号")
@@ -66,6 +75,13 @@ def named_like_identifier(name: str) -> bool:
     return _names_party(name) or any(
         pattern.search(name) for pattern in (_IDENTIFIER_NAME, _HAS_WORD_ID)
     )
+
+
+def named_like_amount(name: str) -> bool:
+    """Whether a heading is like "premium", and unlike "payment_no" or "payment card"."""
+    if not _AMOUNT_NAME.search(name) or named_like_identifier(name):
+        return False
+    return not (_MAY_NAME_IDENTIFIER.search(name) or _ACCOUNT_NAME.search(name))
 
 
 def is_repeating_identifier(column: Column, kind: Kind) -> bool:
@@ -121,14 +137,16 @@ def _screen_numbers(column: Column) -> str | None:
     if named and len(distinct) > 0.9 * len(values):
         return IDENTIFIER
     is_unique = len(distinct) == len(values) >= _FEWEST_SERIALS
-    is_serial = is_unique and _are_serial(int(distinct[0]), int(distinct[-1]), len(distinct))
-    return IDENTIFIER if is_serial else None
+    return IDENTIFIER if is_unique and _are_serial(distinct, column.name) else None
 
 
-def _are_serial(low: int, high: int, n_numbers: int) -> bool:
-    """Whether different whole numbers were handed out: in one run, or long and close together."""
-    if high - low + 1 == n_numbers:
+def _are_serial(distinct: Floats, name: str) -> bool:
+    """Whether sorted whole numbers were handed out: in one run, or long and close together."""
+    low, high = int(distinct[0]), int(distinct[-1])
+    if high - low + 1 == len(distinct):
         return low in (0, 1) or low >= 10_000  # and so no years or ages
+    if named_like_amount(name):
+        return False
     is_date = low > 19_000_000 and high < 21_000_000
     return low >= 10**7 and high < min(1.25 * low, 10**9) and not is_date  # Unix times are longer
 
