@@ -125,7 +125,9 @@ def _fits(column: Column, found: Numbers | Dates) -> bool:
     if _nearly_all(_n_known(found), len(found.strays)):
         return True
     distinct = np.unique(found.values[~np.isnan(found.values)])
-    if len(distinct) <= (_MOST_CODES / 2 if _has_fractions(distinct) else _MOST_CODES):
+    # Fractions suggest a quantity sooner, but not among mostly words such as "none" and "some".
+    seems_measured = _has_fractions(distinct) and _n_known(found) >= len(found.strays)
+    if len(distinct) <= (_MOST_CODES / 2 if seems_measured else _MOST_CODES):
         return False
     return len(column.take(found.strays).counts) <= _MOST_GAP_WORDS
 

@@ -91,6 +91,11 @@ def test_a_word_among_a_few_numbers_is_a_category(saved):
     assert read(saved, ["2", "3", "4", "more"] * 5).features[0].kind == "categorical"
 
 
+def test_a_few_numbers_among_mostly_words_are_categories(saved):
+    years = ["0.5", *map(str, range(11))]
+    assert read(saved, ["none", "some"] * 20 + years * 2).features[0].kind == "categorical"
+
+
 @pytest.mark.parametrize("n_distinct", [15, 60], ids=["kept", "left out"])
 def test_padded_amounts_get_a_note(saved, n_distinct):
     rows = "".join(f"{n % n_distinct * 30:05},{n % 4},{n % 2}\n" for n in range(60))
