@@ -18,7 +18,7 @@ def available_cpus(cgroup: Path = _CGROUP) -> int:
 def _quota(cgroup: Path) -> int | None:
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         try:
-            quota, period = " ".join((cgroup / name).read_text() for name in files).split()
+            quota, period = " ".join((cgroup / name).read_text("ascii") for name in files).split()
         except OSError:
             continue
         if quota.isdigit():  # without a quota it reads "max" or "-1"

@@ -125,6 +125,8 @@ def _kind(column: Column, declared: Kind | None, options: Options, notes: list[s
                 f"{column.holds(int(strays[0]))}. Correct the cell, or {cure}."
             )
         return Kind.NUMERIC
+    if column.kind is Kind.CATEGORICAL and all(map(_is_spelled_number, column.counts)):
+        return Kind.CATEGORICAL  # no gap kept a frame's numbers as text, so its maker did
     free = declared is None and task is None
     remarks: list[str] = []
     kind = choose_kind(column, remarks)
@@ -138,6 +140,10 @@ def _kind(column: Column, declared: Kind | None, options: Options, notes: list[s
         if not len(strays) and ((values == np.floor(values)) & (abs(values) < EXACT)).all():
             return kind  # so that --task classification finds the classes that a guess would
     return Kind.BOOLEAN if kind is Kind.BOOLEAN else Kind.CATEGORICAL
+
+
+def _is_spelled_number(label: object) -> bool:
+    return isinstance(label, str) and any(map(str.isdigit, label))
 
 
 def _numbers_or_classes(column: Column, notes: list[str]) -> Kind:
