@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from datetime import date
+from datetime import date, time, timedelta
 from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, Self
@@ -281,7 +281,13 @@ def _prepare(tree: Tree) -> tuple[RowReader, Answerer]:
 
 
 def json_value(cell: Any) -> Any:
-    """A NumPy scalar, decimal or date as JSON would hold it. NaN is missing, as in a data frame."""
+    """A cell of a data frame as JSON would hold it. NaN is missing, and a duration is seconds."""
+    if type(cell).__name__ == "Interval":  # from pandas.cut
+        return str(cell)
+    if type(cell).__name__ == "Period":
+        return json_value(cell.start_time).removesuffix("T00:00:00")
+    if isinstance(cell, timedelta | np.timedelta64):
+        cell = cell / np.timedelta64(1, "s")
     if isinstance(cell, np.datetime64):
         cell = cell.astype("datetime64[us]")  # in finer units, `item` gives an integer
     if isinstance(cell, np.generic):
@@ -291,4 +297,4 @@ def json_value(cell: Any) -> Any:
     # NaN and pandas' NaT differ from themselves; its NA does not even say.
     if type(cell).__name__ == "NAType" or (isinstance(cell, float | date) and cell != cell):
         return None
-    return cell.isoformat() if isinstance(cell, date) else cell
+    return cell.isoformat() if isinstance(cell, date | time) else cell

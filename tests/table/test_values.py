@@ -1,5 +1,7 @@
 """Numbers, labels and gaps mean the same however they are spelled, and whoever reads them."""
 
+from datetime import time
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -148,12 +150,15 @@ MONTHS = pd.Series(pd.period_range("2023-11", periods=4, freq="M"))
         (MONTHS, "2023-11-01"),
         (MONTHS.astype(object), "2023-11-01"),
         (MONTHS.astype("category"), "2023-11-01"),
+        ([time(8, 30), time(9), time(17), time(18)], "08:30"),
     ],
 )
-def test_intervals_durations_and_periods_are_taken(cells, first):
+def test_intervals_durations_periods_and_times_are_taken(cells, first):
     data = {"x": cells, "y": ["a", "a", "b", "b"]}
     assert decoded(read_training(data, "y", Options()))[0][0] == first
-    assert dtcore.train(data, "y", algorithm="id3").predict(data).tolist() == data["y"]
+    model = dtcore.train(data, "y", algorithm="id3")
+    assert model.predict(data).tolist() == data["y"]
+    assert [model.explain({"x": cell})["prediction"] for cell in cells] == data["y"]
 
 
 def test_integer_labels_name_columns():
