@@ -99,14 +99,16 @@ def _search(
         plan = untaught.significant(real, limits, rng, jobs)
         return _Found(plan, _no_teacher("an ensemble did no better than chance"))
 
+    coverage = min(taught.weight.sum() / real.n_rows, 1) if taught is not real else 1.0
     with progress.part(0.15):
-        made_up, answers = make_up(taught, teacher, taught.weight.sum() / real.n_rows, rng, jobs)
+        made_up, answers = make_up(taught, teacher, coverage, rng, jobs)
     method: dict[str, Any] = {"teacher": str(teacher), "made_up_rows": made_up.n_rows}
     del teacher, taught  # the lesson needs the room
     rates = rate_weight(real.mean, event, evidence.doubt)
     objective = Objective(real.n_classes, real.loss, rates, event)
     lesson = make_lesson(real, made_up, answers, rates)
-    price = size.leaf_price(objective, evidence, real.n_rows)
+    # Rows that the teacher did not see bring their noise into the lesson undiluted.
+    price = size.leaf_price(objective, evidence, real.n_rows) / coverage**0.4
     student = Student(lesson, real.n_rows, objective, limits, price, jobs, _LEVEL_PRICE * price)
     with progress.part(0.1):
         greedy = student.grow(np.arange(lesson.n_rows))

@@ -16,6 +16,7 @@ from dtcore.distil.sample import Sample
 from dtcore.model.nodes import Floats, Indices
 
 _MOST_PASSES, _MOST_TRIES = 3, 3
+_CELLS_FOR_ONE_PASS = 5_000_000
 _LEAST_SHARE = 0.01
 """A node with fewer of the rows keeps its test."""
 _LEAST_SAVING = 0.05
@@ -26,7 +27,7 @@ def refine(
     plan: Plan, lesson: Sample, objective: Objective, n_real: int, min_rows: int, price: float
 ) -> None:
     """Change the plan's tests. Each leaf keeps `min_rows` of the lesson's first `n_real` rows."""
-    for _ in range(_MOST_PASSES):
+    for _ in range(_MOST_PASSES if lesson.codes.size < _CELLS_FOR_ONE_PASS else 1):
         if not _improve(plan, lesson, objective, n_real, min_rows, _LEAST_SAVING * price):
             break
 

@@ -34,6 +34,8 @@ _LEAST_SHARE, _LEAST_SHARE_FOR_RATES = 0.02, 0.6
 """A node with less of the weight keeps its greedy split. Rates gain little by a look ahead."""
 _SEARCH_STEPS = 1.5e9
 """The look ahead ends after about this many visits to cells."""
+_ROOT_STEPS_FOR_RATES = 1.2e8
+"""For rates there is none if the root alone would take more."""
 
 
 class Limits(NamedTuple):
@@ -92,12 +94,13 @@ class Student:
             return Plan()
         is_limited = min(self.limits.max_depth, most_leaves) < UNLIMITED
         wide = is_limited and first.leaves <= _SMALL_TREE
-        rivals = self._rivals(wide=wide)
-        roots = self._ranked(first, rows, 0, most_leaves, rivals)[: _WIDE_ROOTS if wide else 1]
+        rivals, rates = self._rivals(wide=wide), 0 if wide else self.objective.rates**4
+        roots, steps, spent = [first], 0.0, self._steps(first, rows, rivals)
+        if rates * spent < _ROOT_STEPS_FOR_RATES:
+            roots = self._ranked(first, rows, 0, most_leaves, rivals)[: _WIDE_ROOTS if wide else 1]
+            steps = (_SEARCH_STEPS - spent) / len(roots)
         if self._is_taught and not wide:
             roots = [self._steady_root(roots[0], draft.as_leaf[ROOT] - roots[0].cost, rows)]
-        steps = (_SEARCH_STEPS - self._steps(first, rows, rivals)) / len(roots)
-        rates = 0 if wide else self.objective.rates**4
         plans, least_share = [], _LEAST_SHARE + rates * _LEAST_SHARE_FOR_RATES
         for root in roots:
             with progress.part(1 / len(roots)):
