@@ -9,21 +9,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Protocol
 
 from dtcore.errors import ModelError, OptionError, quote
 from dtcore.model import format
 from dtcore.model.tree import Tree
-from dtcore.store import policy
+from dtcore.store import policy, vetting
 from dtcore.store.backend import RemoteBackend
-from dtcore.store.compatibility import cautions, differences
 from dtcore.store.errors import (
     BrokenPointerError,
     NotFoundError,
     RefusedError,
     StoreError,
-    UnreachableError,
 )
 from dtcore.store.fitness import shortfall
 from dtcore.store.locations import backend_at
@@ -164,13 +162,16 @@ class Store(StoreWriter):
         self.versions(name)  # an unknown name is not a refusal
         if not isinstance(version, Integral):
             raise OptionError(f"A version is a whole number, such as 2, not {quote(version)}.")
-        order, candidate = Order(expect, note, by), _candidate(int(version), canary, shadow)
+        order, candidate = (
+            Order(expect, note, by),
+            vetting.candidate_of(int(version), canary, shadow),
+        )
 
         def decide(state: State, current: Pointer) -> _Decision:
             if candidate:
-                _check_trial(name, current, version)
-            target = self._releasable(state, version)
-            found, warnings = self._vet(state, current, target, force, candidate)
+                vetting.check_trial(name, current, version)
+            target = vetting.releasable(self, state, version)
+            found, warnings = vetting.vet(self, state, current, target, force, candidate)
             action, percent = (candidate.role, candidate.percent) if candidate else ("promote", 0)
             event = order.event(action, target.number, target.sha256, percent)
             if candidate and candidate != current.candidate:
@@ -217,7 +218,7 @@ class Store(StoreWriter):
                     f"Choose another with: dtcore promote {name} VERSION"
                 ) from None
             new = current.rolled_back(order.event("rollback", version, target.sha256))
-            return new, *self._differences(state, target, force=True)
+            return new, *vetting.compare_with_live(self, state, target, force=True)
 
         return self._change(name, order, decide)
 
@@ -308,7 +309,7 @@ class Store(StoreWriter):
     def _try_repair(self, name: str, version: int, order: Order) -> Change | None:
         """Start a new history. Nothing says what was live, so there is nowhere to roll back to."""
         state = State(name, self._list(name), None)
-        target = self._releasable(state, version)
+        target = vetting.releasable(self, state, version)
         old = self._read_pointer(name)
         if old is not None:
             self._backend.create(name, f"{POINTER_FILE}.broken-{sha256(old).hexdigest()[:8]}", old)
@@ -316,91 +317,7 @@ class Store(StoreWriter):
         new = Pointer.blank(self._created(state)).promoted(event)
         return Change(name, target.number, None) if self._commit(state, old, new) else None
 
-    def _releasable(self, state: State, version: int) -> Version:
-        try:
-            return self.fetch(state, version)
-        except ModelError as error:
-            raise RefusedError(f"Version {version} cannot go live. {error}") from None
-
-    def _vet(
-        self,
-        state: State,
-        current: Pointer,
-        target: Version,
-        force: bool,
-        candidate: Candidate | None,
-    ) -> tuple[list[str], list[str]]:
-        """A promotion's differences and warnings. Raises if it needs `force`."""
-        found, warnings = self._differences(state, target, force=force)
-        poor = None if target.number == current.live else shortfall(target.tree)
-        if (found or poor) and not force:
-            verdict = "would break today's callers" if found else "is held back"
-            listed = "".join(f"\n  {reason}" for reason in filter(None, [*found, poor]))
-            raise RefusedError(
-                f"Version {target.number} of {quote(state.name)} {verdict}:{listed}\n"
-                f"{'Once they are ready' if found else 'To go ahead anyway'}, run: "
-                f"dtcore promote {state.name} {target.number} {_flag(candidate)}--force",
-                found,
-                poor,
-            )
-        return found, [*warnings, poor] if poor else warnings
-
-    def _differences(
-        self, state: State, target: Version, *, force: bool
-    ) -> tuple[list[str], list[str]]:
-        """Breaking changes and cautions, against what callers get today, unless that is broken.
-
-        A file that cannot be read may well be whole and in use, so only `force` passes over it.
-        """
-        choices = policy.start_choices(state)
-        if choices[:1] == (target.number,):
-            return [], []
-        try:
-            served, _ = self.first_that_loads(state, choices)
-        except StoreError as error:
-            if isinstance(error, UnreachableError):
-                raise
-            unchecked = f"Version {target.number} cannot be compared with the live one. {error}"
-            if not force:
-                raise StoreError(f"{unchecked} Nothing was changed.") from None
-            return [], [unchecked]
-        if served is None:
-            return [], []
-        return differences(served.tree, target.tree), cautions(served.tree, target.tree)
-
 
 def _without_trial(current: Pointer, action: str, order: Order) -> Pointer:
     """No file need load for this: a bad canary must stop whatever else is broken."""
     return current.rolled_back(order.event(action, current.live, current.sha256(current.live)))
-
-
-def _check_trial(name: str, current: Pointer, version: int) -> None:
-    if current.serving is None:
-        raise RefusedError(
-            f"No version of {quote(name)} is live, so none can be on trial beside it. "
-            "Promote one first."
-        )
-    if current.serving == version:
-        raise RefusedError(
-            f"Version {version} of {quote(name)} is live, so it cannot be on trial. "
-            "Choose another version."
-        )
-
-
-def _candidate(version: int, canary: float | None, shadow: bool) -> Candidate | None:
-    if canary is None:
-        return Candidate(version, "shadow", 0.0) if shadow else None
-    if shadow:
-        raise OptionError("A version is a canary or a shadow, not both. Choose one.")
-    if isinstance(canary, bool) or not isinstance(canary, Real) or not 0 < canary <= 100:
-        raise OptionError(
-            f"A canary's share is a percentage above 0 and up to 100, not {quote(canary)}. "
-            "To end a canary, use end-trial."
-        )
-    return Candidate(version, "canary", float(canary))
-
-
-def _flag(candidate: Candidate | None) -> str:
-    if candidate is None:
-        return ""
-    return f"--canary {candidate.percent:g} " if candidate.role == "canary" else "--shadow "
