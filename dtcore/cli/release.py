@@ -1,5 +1,6 @@
 """`dtcore versions`, `promote`, `rollback`, `end-trial`, `retire` and `default`."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -15,6 +16,11 @@ from dtcore.store.report import model_report, store_report
 _expect_option = click.option(
     "--expect", metavar="N", type=click.INT, help="Change nothing unless version N is live."
 )
+
+
+def _change_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The flags of every command that changes a release."""
+    return _expect_option(note_option(store_option(json_option(command))))
 
 
 @click.command()
@@ -53,10 +59,7 @@ def _percentage(text: str) -> float:
 )
 @click.option("--shadow", is_flag=True, help="Only let it score each request, unseen by callers.")
 @click.option("--force", is_flag=True, help="Even if it breaks callers or scores badly.")
-@_expect_option
-@note_option
-@store_option
-@json_option
+@_change_options
 def promote(name: str, version: int | None, store: str, as_json: bool, **how: Any) -> None:
     """Make a version live, or put it on trial beside the live one.
 
@@ -71,10 +74,7 @@ def promote(name: str, version: int | None, store: str, as_json: bool, **how: An
 
 @click.command()
 @click.argument("name")
-@_expect_option
-@note_option
-@store_option
-@json_option
+@_change_options
 def rollback(name: str, store: str, as_json: bool, **how: Any) -> None:
     """End a trial, or else return to the version that was live before."""
     _say_change(Store(store).rollback(name, **how), as_json)
@@ -82,10 +82,7 @@ def rollback(name: str, store: str, as_json: bool, **how: Any) -> None:
 
 @click.command("end-trial")
 @click.argument("name")
-@_expect_option
-@note_option
-@store_option
-@json_option
+@_change_options
 def end_trial(name: str, store: str, as_json: bool, **how: Any) -> None:
     """End a canary or shadow, and never do more."""
     change = Store(store).end_trial(name, **how)
@@ -96,10 +93,7 @@ def end_trial(name: str, store: str, as_json: bool, **how: Any) -> None:
 
 @click.command()
 @click.argument("name")
-@_expect_option
-@note_option
-@store_option
-@json_option
+@_change_options
 def retire(name: str, store: str, as_json: bool, **how: Any) -> None:
     """Withdraw a model from every server, and keep its files."""
     _say_change(Store(store).retire(name, **how), as_json)
