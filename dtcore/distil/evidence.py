@@ -81,8 +81,10 @@ def effective_rows(weight: Floats) -> float:
 
 def design_effect(terms: Floats, groups: Indices | None) -> float:
     """By how much groups widen the variance of the sums of (n_rows, k) terms. Six copies give 6."""
+    if groups is None:
+        return 1.0
     terms = terms - terms.mean(axis=0)
-    if groups is None or not terms.any():
+    if not terms.any():
         return 1.0
     terms = terms / np.abs(terms).max()
     together = sum((np.bincount(groups, column) ** 2).sum() for column in terms.T)

@@ -9,7 +9,7 @@ from dtcore.distil.evidence import Evidence
 from dtcore.distil.kernels import Rows
 from dtcore.distil.objective import Objective
 from dtcore.distil.plan import Plan, Test
-from dtcore.distil.sample import Sample
+from dtcore.distil.sample import Sample, weighted_mean
 from dtcore.model.nodes import PRESENCE, TIE, Flags, Floats, Nodes, Stats, is_leaf, parents
 from dtcore.model.reshape import starts_of
 from dtcore.table.table import Table
@@ -76,20 +76,15 @@ def _describe(
         own = counts / counts.sum()
         impurity, std = max(1 - own @ own, 0.0), 0.0
     else:
-        counts, mean = np.empty(0), _mean(y, weight)
+        counts, mean = np.empty(0), weighted_mean(y, weight)
         std = (weight @ (y - mean) ** 2 / total) ** 0.5
         impurity = weight @ real.loss.of(y, mean) / total if std else 0.0
-        own = np.array([_mean(real.y[rows], real.weight[rows])])
+        own = np.array([weighted_mean(real.y[rows], real.weight[rows])])
     if len(others):
         weights = prior.made_up.weight[others]
         trust = prior.rows / (prior.rows + real.weight[rows].sum())
         own = (1 - trust) * own + trust * weights @ prior.answers[others] / weights.sum()
     return len(rows), total, max(impurity, 0.0), counts, own, std
-
-
-def _mean(y: Floats, weight: Floats) -> float:
-    """Taken about one of the numbers, so that equal ones have an exact mean."""
-    return float(y[0] + weight @ (y - y[0]) / weight.sum())
 
 
 def balanced(nodes: Nodes, stats: Stats, mean: Floats) -> Stats:

@@ -47,7 +47,7 @@ class Sample:
         if self.n_classes:
             totals = np.bincount(self.y.astype(np.intp), self.weight, self.n_classes)
             return np.asarray(totals / totals.sum())
-        return np.asarray(self.y[:1] + self.weight @ (self.y - self.y[0]) / self.weight.sum())
+        return np.array([weighted_mean(self.y, self.weight)])
 
     @property
     def outputs(self) -> Floats:
@@ -97,6 +97,11 @@ class Sample:
         if self.groups is None:
             return rng.random(self.n_rows)
         return rng.random(int(self.groups.max()) + 1)[self.groups]
+
+
+def weighted_mean(y: Floats, weight: Floats) -> float:
+    """Taken about one of the numbers, so that equal ones have an exact mean."""
+    return float(y[0] + weight @ (y - y[0]) / weight.sum())
 
 
 def binned(table: Table, loss: Loss, jobs: int) -> Sample:
